@@ -1,0 +1,1 @@
+//! Trefoil's CPU device. Internal: depend on `trefoil` instead.

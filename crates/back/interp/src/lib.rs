@@ -1,0 +1,1 @@
+//! Trefoil's reference interpreter. Internal: depend on `trefoil` instead.

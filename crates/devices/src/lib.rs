@@ -1,0 +1,1 @@
+//! Opens Trefoil's devices by name. Internal: depend on `trefoil` instead.

@@ -1,0 +1,1 @@
+//! Trefoil's procedural macros. Internal: depend on `trefoil` instead.

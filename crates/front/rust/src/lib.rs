@@ -1,0 +1,1 @@
+//! Lowers Rust kernels to Trefoil's IR. Internal: depend on `trefoil` instead.

@@ -1,0 +1,30 @@
+//! Trefoil's intermediate representation: SSA with structured regions.
+//!
+//! The comments on [`Op`] are the specification, and the interpreter is its executable form.
+
+mod builder;
+mod error;
+mod function;
+mod location;
+mod op;
+mod rewrite;
+mod template;
+mod types;
+
+pub use builder::Builder;
+pub use error::{Error, Result};
+pub use function::{
+    Definition, FuncId, Function, Inst, InstData, Label, Module, Region, RegionData, Value, ValueData,
+    Values, Variable, VariableData,
+};
+pub use location::{Loc, Source};
+pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unary};
+pub use rewrite::{Rewrite, Rewriter};
+pub use template::{Align, Format, Piece, Style, Template};
+pub use types::{Constant, Scalar, Type};
+
+/// The most instructions that a function may hold, also after inlining.
+pub const MAX_INSTRUCTIONS: usize = 200_000;
+
+/// The deepest that regions may nest, also after inlining.
+pub const MAX_NESTING: usize = 256;

@@ -1,0 +1,1 @@
+//! Trefoil's analyses and optimisations. Internal: depend on `trefoil` instead.

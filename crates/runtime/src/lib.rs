@@ -1,0 +1,1 @@
+//! What all of Trefoil's devices share. Internal: depend on `trefoil` instead.

@@ -1,0 +1,1 @@
+//! Runs plain Rust functions on all cores and vector lanes.
