@@ -4,7 +4,10 @@
 
 mod builder;
 mod error;
+pub mod eval;
+mod format;
 mod function;
+mod literal;
 mod location;
 mod op;
 mod rewrite;
