@@ -31,6 +31,7 @@ impl Builder {
             loc: loc.clone(),
             mutable: Vec::new(),
             cold: false,
+            overlapping: false,
             body,
             insts: PrimaryMap::new(),
             regions,
@@ -150,7 +151,7 @@ impl Builder {
         match op {
             Op::Unary(_) | Op::Binary(_) | Op::Fma | Op::Math(_) => like(&operands[..1]),
             Op::Select => like(&operands[1..2]),
-            Op::Compare(_) => one(Scalar::Bool.into()),
+            Op::Compare(_) | Op::Interior => one(Scalar::Bool.into()),
             Op::Cast(ty) | Op::Bitcast(ty) | Op::Load(ty) => one((*ty).into()),
             Op::Alloc(element) => one(Type::Array(*element)),
             Op::Table(table) => one(Type::Array(table.element)),

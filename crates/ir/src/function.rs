@@ -67,6 +67,8 @@ pub struct Function {
     /// Rarely reached, and so called instead of inlined. It takes and returns scalars, and has no
     /// effect: no check, print, parallel loop or allocation.
     pub cold: bool,
+    /// Whether array parameters may overlap after all. Only the split makes such functions.
+    pub overlapping: bool,
     /// Its parameters are the function's, and it yields the results.
     pub body: Region,
     pub(crate) insts: PrimaryMap<Inst, InstData>,

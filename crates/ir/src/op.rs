@@ -29,6 +29,10 @@ pub enum Op {
     Bitcast(Scalar),
     /// The function's arguments. The math library defines the result.
     Math(Math),
+    /// `(index, start, end)`, integers of one type. Whether the index lies in `start..end`. The
+    /// outcome of the program is the same if this gives `false` instead, so a back end may choose.
+    /// Only check hoisting makes these, to select the unchecked version of a parallel loop's body.
+    Interior,
 
     /// `(length: u64)`. A new array of zeros, which lives while anything refers to it. Inside a
     /// parallel loop the length is a constant.
@@ -107,8 +111,7 @@ impl Op {
                 | Select
                 | Cast(_)
                 | Bitcast(_)
-                | Math(_)
-                | Table(_)
+                | Math(_) | Interior | Table(_) 
                 | Len
         )
     }

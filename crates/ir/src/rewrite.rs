@@ -158,7 +158,7 @@ pub trait Rewrite<'a>: Sized {
         let results = self.splice(old.body, &params);
         let spent = Builder::new("", old.loc.clone());
         let mut function = std::mem::replace(&mut self.rewriter().new, spent).finish(&results);
-        function.cold = old.cold;
+        (function.cold, function.overlapping) = (old.cold, old.overlapping);
         function
     }
 }
