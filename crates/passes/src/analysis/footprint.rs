@@ -1,0 +1,187 @@
+//! The part of an array that an access touches in one iteration of a loop.
+//!
+//! These facts are static, so they take index arithmetic of 32 bits or more not to wrap, which
+//! would take billions of iterations that all pass their checks. They choose how to run a loop,
+//! and never remove a check: that rests on [`Bounds`] and a guard.
+
+use super::{Atom, Bounds, Poly, Ranges, Side, Terms};
+use trefoil_ir::{Binary, Function, Inst, Op, Value};
+
+/// The bytes that iteration `i` may touch: from `stride * i + first` to `stride * i + last`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// How far the span moves from one iteration to the next.
+    pub stride: Poly,
+    /// The first byte in iteration 0.
+    pub first: Poly,
+    /// The last byte in iteration 0.
+    pub last: Poly,
+}
+
+/// The footprints of a function's accesses, in terms of its arguments and loop indices.
+pub struct Footprints<'a> {
+    f: &'a Function,
+    ranges: &'a Ranges,
+    bounds: Bounds<'a>,
+}
+
+impl<'a> Footprints<'a> {
+    /// Analyses a simplified function, in which what does not vary in a loop stands outside it.
+    pub fn new(f: &'a Function, ranges: &'a Ranges) -> Self {
+        Self { f, ranges, bounds: Bounds::new(f, ranges, f.body) }
+    }
+
+    /// An integer value as a polynomial.
+    pub fn poly(&self, value: Value) -> Poly {
+        self.bounds.exact(value).poly
+    }
+
+    /// The offset in bytes of an access.
+    pub fn offset(&self, access: Inst) -> Option<Poly> {
+        self.poly(self.f[access].operands[1]).times(&self.bytes(access).into())
+    }
+
+    /// How many bytes an access moves from one iteration of a `For` or `Parallel` around it to the
+    /// next, the indices of inner loops being equal.
+    pub fn stride(&self, of_loop: Inst, access: Inst) -> Option<Poly> {
+        let index = self.index(of_loop);
+        let (stride, rest) = self.offset(access)?.split(index);
+        let is_steady = |value| !self.depends_on(value, of_loop);
+        let steady = stride.values().chain(rest.values()).all(is_steady);
+        (steady && is_steady(self.f[access].operands[0])).then_some(stride)
+    }
+
+    /// What an access touches in one iteration of a `For` or `Parallel` around it.
+    pub fn span(&self, of_loop: Inst, access: Inst) -> Option<Span> {
+        let (index, offset) = (self.index(of_loop), self.offset(access)?);
+        let terms = Terms { outside: self.f[of_loop].regions[0], index: Some(index) };
+        let end = |side| {
+            let bound = self.bounds.bound(&offset, side, terms)?;
+            Some(bound.poly.split(index)).filter(|_| self.has_known_signs(&offset, of_loop, access))
+        };
+        let ((stride, first), (last_stride, last)) = (end(Side::Lower)?, end(Side::Upper)?);
+        let is_linear = stride == last_stride && stride.values().all(|value| value != index);
+        is_linear.then(|| Span { stride, first, last: last + (self.bytes(access) - 1) })
+    }
+
+    /// Whether it is certain that no byte is touched by `a` in one iteration of a `For` or
+    /// `Parallel`, and by `b` in another. The two may be one access. Their arrays are taken to be one.
+    pub fn are_disjoint(&self, of_loop: Inst, a: Inst, b: Inst) -> bool {
+        self.spans_are_disjoint(of_loop, a, b) == Some(true)
+            || self.columns_are_disjoint(of_loop, a, b) == Some(true)
+    }
+
+    /// Whether `poly` is certainly not negative wherever the instructions `at` both run.
+    pub fn is_natural(&self, poly: &Poly, at: [Inst; 2]) -> bool {
+        // Subtracting the lesser of two takes away no more than either.
+        for (atoms, factor) in poly.terms() {
+            if let ([atom @ Atom::Min(both)], ..0) = (atoms, factor) {
+                let excess = |either: &Poly| (either - &atom.clone().into()).times(&factor.into());
+                return both.iter().filter_map(excess).any(|excess| self.is_natural(&(poly + &excess), at));
+            }
+        }
+        let is_evident = |poly: &Poly| {
+            let is_natural = |value| self.ranges.of(self.f, value).low >= 0;
+            let is_plain = poly.terms().map(|(atoms, _)| atoms.len()).sum::<usize>() == poly.values().count();
+            is_plain && poly.terms().all(|(_, factor)| factor > 0) && poly.values().all(is_natural)
+        };
+        // An instruction runs only if the loops around it are not empty.
+        let loops = at
+            .into_iter()
+            .flat_map(|inst| self.f.ancestors(self.f[inst].parent))
+            .filter_map(|region| self.bounds.loop_bounds(*self.f[region].params.first()?));
+        let spare_trips = loops.flat_map(|[start, end]| {
+            let ends = match self.f.expression(end) {
+                Some((Op::Binary(Binary::Min), both)) => both.to_vec(),
+                _ => vec![end],
+            };
+            ends.into_iter().map(move |end| &self.poly(end) - &self.poly(start) + -1)
+        });
+        let factors: Vec<i128> = poly.terms().map(|(_, factor)| factor.abs()).collect();
+        is_evident(poly)
+            || spare_trips.into_iter().any(|spare| {
+                factors
+                    .iter()
+                    .filter_map(|&factor| spare.times(&factor.into()))
+                    .any(|spare| is_evident(&(poly - &spare)))
+            })
+    }
+
+    fn spans_are_disjoint(&self, of_loop: Inst, a: Inst, b: Inst) -> Option<bool> {
+        let (first, second) = (self.span(of_loop, a)?, self.span(of_loop, b)?);
+        let step = if first.stride.leans_positive() { first.stride.clone() } else { -&first.stride };
+        let clears = |a_span: &Span, b_span: &Span| {
+            self.is_natural(&(&(&step + &a_span.first) - &b_span.last + -1), [a, b])
+        };
+        Some(first.stride == second.stride && clears(&first, &second) && clears(&second, &first))
+    }
+
+    /// The case `array[row * n + column]`, for a loop over at most `n` columns.
+    fn columns_are_disjoint(&self, of_loop: Inst, a: Inst, b: Inst) -> Option<bool> {
+        let (index, bytes) = (self.index(of_loop), self.bytes(a));
+        let [start, end] = self.bounds.loop_bounds(index)?;
+        let width = self.poly(end);
+        let beside_rows = |access| {
+            let (stride, rest) = self.offset(access)?.split(index);
+            let rest = match width.as_value() {
+                Some(width) => {
+                    let (rows, rest) = rest.split(width);
+                    rows.terms().all(|(_, factor)| factor % bytes == 0).then_some(rest)?
+                }
+                None => {
+                    let row = width.as_constant().filter(|&width| width > 0)? * bytes;
+                    let inner: Vec<Value> =
+                        rest.values().filter(|&value| self.is_inside(value, of_loop)).collect();
+                    inner.into_iter().try_fold(rest, |rest, value| {
+                        let (rows, rest) = rest.split(value);
+                        rows.terms().all(|(_, factor)| factor % row == 0).then_some(rest)
+                    })?
+                }
+            };
+            let is_invariant = rest.values().all(|value| !self.is_inside(value, of_loop));
+            (stride.as_constant() == Some(bytes) && is_invariant).then_some(rest)
+        };
+        Some(
+            self.bytes(b) == bytes
+                && self.ranges.of(self.f, start).low >= 0
+                && beside_rows(a)? == beside_rows(b)?,
+        )
+    }
+
+    /// Whether the offset moves one way with each inner value, as bounding it assumes.
+    fn has_known_signs(&self, offset: &Poly, of_loop: Inst, access: Inst) -> bool {
+        let inner =
+            offset.values().filter(|&value| value != self.index(of_loop) && self.is_inside(value, of_loop));
+        inner.map(|value| offset.split(value).0).all(|factor| {
+            self.is_natural(&if factor.leans_positive() { factor } else { -&factor }, [access; 2])
+        })
+    }
+
+    /// Whether a value may change with the loop's iteration, the indices of inner loops being equal.
+    fn depends_on(&self, value: Value, of_loop: Inst) -> bool {
+        let (mut pending, mut seen) = (vec![value], std::collections::HashSet::new());
+        while let Some(value) = pending.pop() {
+            if !self.is_inside(value, of_loop) || !seen.insert(value) {
+                continue;
+            }
+            match (self.f.expression(value), self.bounds.loop_bounds(value)) {
+                (Some((op, operands)), _) if op.is_pure() || op.is_access() => pending.extend(operands),
+                (_, Some([start, _])) if value != self.index(of_loop) => pending.push(start),
+                _ => return true,
+            }
+        }
+        false
+    }
+
+    fn index(&self, of_loop: Inst) -> Value {
+        self.f[self.f[of_loop].regions[0]].params[0]
+    }
+
+    fn is_inside(&self, value: Value, of_loop: Inst) -> bool {
+        self.f.is_defined_in(value, self.f[of_loop].regions[0])
+    }
+
+    fn bytes(&self, access: Inst) -> i128 {
+        self.f.accessed_type(&self.f[access]).bytes().into()
+    }
+}

@@ -1,0 +1,17 @@
+//! Facts about a function. An analysis reads the IR and never changes it.
+
+mod bounds;
+mod cost;
+mod footprint;
+mod lanes;
+mod poly;
+mod ranges;
+mod roots;
+
+pub use bounds::{Bounds, Claim, Edge, Side, Terms};
+pub use cost::{size, work};
+pub use footprint::{Footprints, Span};
+pub use lanes::{Lanes, Shape};
+pub use poly::{Atom, Poly};
+pub use ranges::{Range, Ranges};
+pub use roots::Roots;
