@@ -13,8 +13,8 @@ pub type BinaryFn = fn(u64, u64) -> u64;
 /// An operation on the bits of three values.
 pub type TernaryFn = fn(u64, u64, u64) -> u64;
 
-/// The result of `Unary`, `Binary`, `Compare`, `Fma`, `Select`, `Cast` or `Bitcast`. Any other
-/// operation gives `None`.
+/// The result of `Unary`, `Binary`, `Compare`, `Fma`, `Select`, `Cast`, `Bitcast` or `Interior`. Any
+/// other operation gives `None`.
 pub fn pure(op: &Op, operands: &[Constant]) -> Option<Constant> {
     let (ty, bits) = match (op, operands) {
         (&Op::Unary(op), [x]) => (x.ty(), unary(op, x.ty())?(x.bits())),
@@ -24,6 +24,9 @@ pub fn pure(op: &Op, operands: &[Constant]) -> Option<Constant> {
         (Op::Select, [condition, a, b]) => (a.ty(), if condition.bits() != 0 { a.bits() } else { b.bits() }),
         (&Op::Cast(ty), [x]) => (ty, cast(x.ty(), ty)?(x.bits())),
         (&Op::Bitcast(ty), [x]) => (ty, x.bits()),
+        (Op::Interior, [index, start, end]) => {
+            (Scalar::Bool, (start.as_int()..end.as_int()).contains(&index.as_int()).into())
+        }
         _ => return None,
     };
     Some(Constant::from_bits(ty, bits))

@@ -3,6 +3,7 @@
 //! The comments on [`Op`] are the specification, and the interpreter is its executable form.
 
 mod builder;
+mod diagnostic;
 mod error;
 pub mod eval;
 mod format;
@@ -12,7 +13,9 @@ mod location;
 mod op;
 mod rewrite;
 mod template;
+pub mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use error::{Error, Result};
@@ -25,6 +28,7 @@ pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unar
 pub use rewrite::{Rewrite, Rewriter};
 pub use template::{Align, Format, Piece, Style, Template};
 pub use types::{Constant, Scalar, Type};
+pub use verify::{verify, verify_function};
 
 /// The most instructions that a function may hold, also after inlining.
 pub const MAX_INSTRUCTIONS: usize = 200_000;

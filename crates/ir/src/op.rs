@@ -111,7 +111,9 @@ impl Op {
                 | Select
                 | Cast(_)
                 | Bitcast(_)
-                | Math(_) | Interior | Table(_) 
+                | Math(_)
+                | Interior
+                | Table(_)
                 | Len
         )
     }
