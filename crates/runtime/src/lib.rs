@@ -1,1 +1,29 @@
 //! What all of Trefoil's devices share. Internal: depend on `trefoil` instead.
+//!
+//! A [`Device`] runs a [`Program`] on [`Argument`]s. This crate knows no back end.
+
+mod argument;
+mod device;
+mod disk_cache;
+mod dump;
+mod fingerprint;
+mod host_block;
+mod ledger;
+mod memory;
+mod prepared;
+mod program;
+mod spec;
+mod stack;
+
+pub use argument::{Argument, ArrayRef, Results};
+pub use device::{Device, DeviceState, PrintSink};
+pub use disk_cache::DiskCache;
+pub use dump::Dump;
+pub use fingerprint::Fingerprint;
+pub use host_block::HostBlock;
+pub use ledger::{Ledger, Reservation, Stats};
+pub use memory::{Memory, Storage};
+pub use prepared::Prepared;
+pub use program::Program;
+pub use spec::Spec;
+pub use stack::with_large_stack;

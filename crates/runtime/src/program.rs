@@ -1,0 +1,101 @@
+//! A function that is ready for any device.
+
+use crate::{Argument, DeviceState, Dump, prepared::Slots, with_large_stack};
+use std::{fmt, sync::Arc};
+use trefoil_ir::{Error, FuncId, Function, Module, Result, Type};
+
+/// A verified function in core form, without calls, and the code that devices have made of it.
+/// Clones share that code.
+#[derive(Clone)]
+pub struct Program {
+    function: Arc<Function>,
+    dump: Dump,
+    pub(crate) slots: Arc<Slots>,
+}
+
+impl Program {
+    /// Verifies and normalises `entry`. The front end has seen to it that no access leaves its array.
+    pub fn new(module: &Module, entry: FuncId) -> Result<Self> {
+        with_large_stack(|| {
+            trefoil_ir::verify(module)?;
+            Self::normalize(module, entry)
+        })
+    }
+
+    /// As [`new`](Self::new), for IR from a file: each access gets a check.
+    pub fn from_untrusted(module: &Module, entry: FuncId) -> Result<Self> {
+        with_large_stack(|| {
+            trefoil_ir::verify(module)?;
+            Self::normalize(&trefoil_normalize::guard_accesses(module), entry)
+        })
+    }
+
+    fn normalize(module: &Module, entry: FuncId) -> Result<Self> {
+        let dump = Dump::from_environment(&module[entry].name, module);
+        dump.write("source.tir", module);
+        let function = trefoil_normalize::normalize(module, entry)?;
+        dump.write("normalized.tir", &function);
+        Ok(Self { function: Arc::new(function), dump, slots: Arc::default() })
+    }
+
+    /// The normalised function.
+    #[inline]
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// Where the stages of compiling this program go.
+    pub fn dump(&self) -> &Dump {
+        &self.dump
+    }
+
+    /// Makes sure that the arguments suit the parameters, and that `device` may touch them.
+    pub fn check_arguments(&self, device: &DeviceState, arguments: &[Argument]) -> Result<()> {
+        let function = self.function();
+        let (name, params) = (&function.name, function.params());
+        if arguments.len() != params.len() {
+            let (wanted, given) = (params.len(), arguments.len());
+            let plural = if wanted == 1 { "" } else { "s" };
+            let message = format!("`{name}` takes {wanted} argument{plural}, but was given {given}");
+            return Err(Error::invalid(&function.loc, message));
+        }
+        for (position, (&param, argument)) in params.iter().zip(arguments).enumerate() {
+            if let Some(cause) = mismatch(function.ty(param), function.mutable[position], argument, device) {
+                let label = match &function[param].name {
+                    Some(name) => format!("`{name}`"),
+                    None => (position + 1).to_string(),
+                };
+                return Err(Error::invalid(&function.loc, format!("argument {label} of `{name}` {cause}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What is wrong with an argument, if anything.
+#[inline]
+fn mismatch(ty: Type, mutable: bool, argument: &Argument, device: &DeviceState) -> Option<String> {
+    let element = ty.scalar().bytes() as usize;
+    Some(match argument {
+        Argument::Scalar(value) if ty == value.ty().into() => return None,
+        Argument::Scalar(value) => format!("must have the type {ty}, but has {}", value.ty()),
+        Argument::Array(_) if !ty.is_array() => format!("must have the type {ty}, but is an array"),
+        Argument::Array(array) if array.is_foreign_to(device) => {
+            "is a buffer of another device; read it to the host, and upload it to this one".into()
+        }
+        Argument::Array(array) if mutable && !array.is_mutable() => "must be mutable".into(),
+        Argument::Array(array) if array.size() & (element - 1) != 0 => {
+            format!("has {} bytes, which is no whole number of {}", array.size(), ty.scalar())
+        }
+        Argument::Array(array) if array.size() != 0 && !array.is_aligned_to(element) => {
+            format!("is not aligned to the {element} bytes of {}", ty.scalar())
+        }
+        Argument::Array(_) => return None,
+    })
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({:?})", self.function.name)
+    }
+}
