@@ -1,0 +1,78 @@
+//! From a program to an object, by way of the disk cache.
+
+use crate::{
+    codegen,
+    llvm::{Api, LibraryFile, Module, Output},
+    target::Target,
+};
+use trefoil_ir::Result;
+use trefoil_runtime::{DiskCache, Dump, Fingerprint, Program, with_large_stack};
+
+/// All that shapes a device's code, apart from the program. So all of it is in the cache's key.
+#[derive(Hash)]
+pub struct Compiler {
+    pub target: Target,
+    pub fast_math: bool,
+    pub llvm: LibraryFile,
+}
+
+impl Compiler {
+    /// The program as a relocatable object. If the cache has it, LLVM is not even loaded.
+    pub fn object(&self, program: &Program, cache: Option<&DiskCache>) -> Result<Vec<u8>> {
+        let key = Fingerprint::of((env!("TREFOIL_SOURCE_HASH"), self, program.function()));
+        let dump = self.dump(program);
+        if let Some(object) = cache.filter(|_| !dump.is_on()).and_then(|cache| cache.load(key)) {
+            return Ok(object);
+        }
+        let object = self.machine_code(program, Output::Object)?;
+        if let Some(cache) = cache {
+            cache.store(key, &object);
+        }
+        Ok(object)
+    }
+
+    /// The program as it is handed to LLVM.
+    pub fn llvm_text(&self, program: &Program) -> Result<String> {
+        with_large_stack(|| Ok(self.lower(program)))
+    }
+
+    /// The program in assembly language.
+    pub fn assembly(&self, program: &Program) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.machine_code(program, Output::Assembly)?).into_owned())
+    }
+
+    fn machine_code(&self, program: &Program, output: Output) -> Result<Vec<u8>> {
+        let dump = self.dump(program);
+        with_large_stack(|| {
+            let text = std::thread::scope(|scope| {
+                // Loading takes as long as lowering, so it gets a head start. A failure comes again below.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, || Api::load(&self.llvm));
+                self.lower(program)
+            });
+            let mut module = Module::parse(Api::load(&self.llvm)?, &text, &self.target)?;
+            if cfg!(debug_assertions) {
+                module.verify()?;
+            }
+            module.optimize(codegen::PIPELINE)?;
+            if dump.is_on() {
+                dump.write("optimized.ll", &module);
+                dump.write("code.s", &String::from_utf8_lossy(&module.emit(Output::Assembly)?));
+            }
+            module.emit(output)
+        })
+    }
+
+    fn lower(&self, program: &Program) -> String {
+        let (function, dump) = (program.function(), self.dump(program));
+        let text = codegen::lower(function, self.target.isa, self.fast_math, &mut |file, stage| {
+            dump.write(file, stage);
+        });
+        dump.write("lowered.ll", &text);
+        text
+    }
+
+    fn dump(&self, program: &Program) -> Dump {
+        let math = if self.fast_math { "fast" } else { "exact" };
+        program.dump().within(&format!("cpu-{}-{math}", self.target.isa.name()))
+    }
+}

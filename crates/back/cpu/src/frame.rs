@@ -1,0 +1,218 @@
+//! The host's side of [`abi`](crate::abi): the services that running code calls.
+#![allow(unsafe_code)]
+
+use crate::{
+    abi::{Frame, Kernel, Site},
+    heap::{Allocation, Heap},
+    pool::Pool,
+};
+use smallvec::SmallVec;
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+};
+use trefoil_ir::{Constant, Error, FaultKind, Result};
+use trefoil_runtime::DeviceState;
+
+/// What a device lends to the code that runs on it.
+pub struct Host {
+    pub state: DeviceState,
+    pub pool: Pool,
+    pub heap: Heap,
+}
+
+impl Host {
+    pub fn new(state: DeviceState, threads: usize) -> Self {
+        Self { heap: Heap::new(state.ledger().clone()), pool: Pool::new(threads), state }
+    }
+
+    /// Gives `code` the frame of a whole call, and says why it stopped if it returns false.
+    #[inline]
+    pub fn call(&self, sites: &[Site], code: impl FnOnce(*mut Frame) -> bool) -> Result<()> {
+        let call = Call {
+            host: self,
+            sites,
+            launches: AtomicU64::new(0),
+            print_failed: AtomicBool::new(false),
+            print_panic: Mutex::new(None),
+        };
+        let outcome = call.with_frame(code);
+        self.state.ledger().count_launches(call.launches.into_inner().max(1));
+        if let Some(panic) = call.print_panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            resume_unwind(panic);
+        }
+        outcome.map_err(|stop| stop.into_error(sites))
+    }
+}
+
+/// What all frames of one call share.
+struct Call<'a> {
+    host: &'a Host,
+    sites: &'a [Site],
+    launches: AtomicU64,
+    print_failed: AtomicBool,
+    /// `println!` panics on a closed pipe. That must not cross compiled code, so it waits for the call's end.
+    print_panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl Call<'_> {
+    #[inline]
+    fn with_frame(&self, code: impl FnOnce(*mut Frame) -> bool) -> Result<(), Stop> {
+        let services = Frame { launch, fail, print, allocate, mark, release };
+        let mut frame = HostFrame { services, call: self, stop: None, allocations: SmallVec::new() };
+        let finished = code((&raw mut frame).cast());
+        while let Some(allocation) = frame.allocations.pop() {
+            self.host.heap.recycle(allocation);
+        }
+        if finished { Ok(()) } else { Err(frame.stop.unwrap_or(Stop::Unexplained)) }
+    }
+}
+
+#[repr(C)]
+struct HostFrame<'a> {
+    services: Frame,
+    call: &'a Call<'a>,
+    stop: Option<Stop>,
+    allocations: SmallVec<[Allocation; 4]>,
+}
+
+/// Why code stopped. Many checks may fail before the one that counts, so their text is made last.
+enum Stop {
+    Check(usize, Constants),
+    Allocation(Box<Error>),
+    Unexplained,
+}
+
+type Constants = SmallVec<[Constant; 3]>;
+
+impl Stop {
+    #[cold]
+    fn into_error(self, sites: &[Site]) -> Error {
+        let (site, values) = match self {
+            Self::Check(site, values) => (&sites[site], values.into_vec()),
+            Self::Allocation(error) => return *error,
+            Self::Unexplained => return Error::Internal("compiled code stopped without a reason".into()),
+        };
+        let (message, loc) = (site.message.template.render(&values), site.message.loc.clone());
+        match site.kind {
+            Some(FaultKind::Race) => Error::Race { message, write: loc, other: site.message.other.clone() },
+            Some(kind) => Error::Fault { kind, message, values, loc },
+            None => Error::Internal(format!("compiled code stopped at the print at {loc}")),
+        }
+    }
+}
+
+/// # Safety
+/// `frame` comes from `with_frame`, whose code is running on this thread and waits for the service.
+unsafe fn host_frame<'a>(frame: *mut Frame) -> &'a mut HostFrame<'a> {
+    // SAFETY: the services are the first field.
+    unsafe { &mut *frame.cast() }
+}
+
+/// # Safety
+/// `words` holds one word for each of the site's values.
+unsafe fn read_values(site: &Site, words: *const u64) -> Constants {
+    // SAFETY: the caller's promise.
+    let word = |position| unsafe { words.add(position).read() };
+    site.types.iter().enumerate().map(|(position, &ty)| Constant::from_bits(ty, word(position))).collect()
+}
+
+/// A kernel and its arguments, which the threads of a launch share.
+struct Launch(Kernel, *const u64);
+
+// SAFETY: kernels only read the words, and their parts are made to run at once.
+unsafe impl Sync for Launch {}
+
+impl Launch {
+    /// # Safety
+    /// The launch is in progress, and `part` is one of its parts.
+    unsafe fn run(&self, call: &Call, part: u64) -> Result<(), Stop> {
+        // SAFETY: the caller's promise.
+        call.with_frame(|frame| unsafe { self.0(frame, self.1, part) })
+    }
+}
+
+unsafe extern "C" fn launch(frame: *mut Frame, kernel: Kernel, arguments: *const u64, count: u64) -> bool {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    let (call, launch) = (frame.call, Launch(kernel, arguments));
+    call.launches.fetch_add(1, Relaxed);
+    let lowest = Mutex::new(None::<(u64, Stop)>);
+    call.host.pool.run(count, &|part| {
+        // SAFETY: the pool runs parts below `count`, and returns after all of them.
+        let Err(stop) = (unsafe { launch.run(call, part) }) else { return true };
+        let mut lowest = lowest.lock().unwrap_or_else(PoisonError::into_inner);
+        if lowest.as_ref().is_none_or(|&(other, _)| part < other) {
+            *lowest = Some((part, stop));
+        }
+        false
+    });
+    let Some((_, stop)) = lowest.into_inner().unwrap_or_else(PoisonError::into_inner) else { return true };
+    frame.stop = Some(stop);
+    false
+}
+
+unsafe extern "C" fn fail(frame: *mut Frame, site: u64, values: *const u64) {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    frame.stop = Some(match frame.call.sites.get(site as usize) {
+        // SAFETY: as above.
+        Some(check) => Stop::Check(site as usize, unsafe { read_values(check, values) }),
+        None => Stop::Unexplained,
+    });
+}
+
+unsafe extern "C" fn print(frame: *mut Frame, site: u64, values: *const u64) {
+    // SAFETY: compiled code keeps to the ABI.
+    let call = unsafe { host_frame(frame) }.call;
+    if call.print_failed.load(Relaxed) {
+        return;
+    }
+    let printed = catch_unwind(AssertUnwindSafe(|| {
+        let site = &call.sites[site as usize];
+        // SAFETY: as above.
+        call.host.state.print(&site.message.template.render(&unsafe { read_values(site, values) }));
+    }));
+    if let Err(panic) = printed {
+        call.print_failed.store(true, Relaxed);
+        *call.print_panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+    }
+}
+
+unsafe extern "C" fn allocate(frame: *mut Frame, count: u64, size: u64) -> *mut u8 {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    let host = frame.call.host;
+    match host.heap.allocate(count.saturating_mul(size), &host.pool) {
+        Ok(allocation) => {
+            let start = allocation.0.start();
+            frame.allocations.push(allocation);
+            start.as_ptr()
+        }
+        Err(error) => {
+            frame.stop = Some(Stop::Allocation(Box::new(error)));
+            std::ptr::null_mut()
+        }
+    }
+}
+
+unsafe extern "C" fn mark(frame: *mut Frame) -> u64 {
+    // SAFETY: compiled code keeps to the ABI.
+    unsafe { host_frame(frame) }.allocations.len() as u64
+}
+
+unsafe extern "C" fn release(frame: *mut Frame, mark: u64, keep: *const u64, count: u64) {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    for position in (mark as usize..frame.allocations.len()).rev() {
+        let address = frame.allocations[position].0.start().addr().get() as u64;
+        // SAFETY: as above.
+        if (0..count as usize).all(|kept| unsafe { keep.add(kept).read() } != address) {
+            frame.call.host.heap.recycle(frame.allocations.remove(position));
+        }
+    }
+}
