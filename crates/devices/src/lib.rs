@@ -1,1 +1,65 @@
 //! Opens Trefoil's devices by name. Internal: depend on `trefoil` instead.
+//!
+//! This is the one crate that knows all back ends. A new kind of device is a row of [`KINDS`].
+
+mod auto;
+
+use std::sync::Arc;
+use trefoil_cpu::Cpu;
+use trefoil_interp::Interpreter;
+use trefoil_ir::{Error, Result};
+use trefoil_runtime::{Device, Spec};
+
+/// A kind of device, and whether this machine has it.
+#[derive(Debug)]
+pub struct Listing {
+    /// What a device string calls it.
+    pub kind: &'static str,
+    /// What it is.
+    pub summary: &'static str,
+    /// The details of what is here, or why it cannot be opened and what to install.
+    pub status: Result<String>,
+}
+
+struct Kind {
+    name: &'static str,
+    summary: &'static str,
+    open: fn(&Spec) -> Result<Arc<dyn Device>>,
+}
+
+const KINDS: [Kind; 8] = [
+    Kind {
+        name: "interp",
+        summary: "the reference interpreter, which finds races",
+        open: |spec| Ok(Arc::new(Interpreter::open(spec)?)),
+    },
+    Kind { name: "cpu", summary: "all cores and their vector units", open: open_cpu },
+    Kind { name: "auto", summary: "the best device that is here", open: auto::open },
+    Kind { name: "cuda", summary: "an NVIDIA GPU", open: not_built },
+    Kind { name: "opencl", summary: "any OpenCL device", open: not_built },
+    Kind { name: "fpga", summary: "a circuit made for the program", open: not_built },
+    Kind { name: "simd", summary: "a SIMD processor on an FPGA", open: not_built },
+    Kind { name: "mpi", summary: "all ranks of an MPI job", open: not_built },
+];
+
+/// Opens the device that a string such as `cpu,threads=4` names. `TREFOIL_DEVICE` replaces a bare `auto`.
+pub fn open(name: &str) -> Result<Arc<dyn Device>> {
+    let spec = auto::replace(Spec::parse(name)?)?;
+    let kind = KINDS.iter().find(|kind| kind.name == spec.kind());
+    (kind.ok_or_else(|| spec.unknown_kind(KINDS.map(|kind| kind.name)))?.open)(&spec)
+}
+
+/// Tries each kind of device. That loads their libraries.
+pub fn list() -> Vec<Listing> {
+    let status = |name| open(name)?.describe();
+    KINDS.map(|Kind { name, summary, .. }| Listing { kind: name, summary, status: status(name) }).into()
+}
+
+fn open_cpu(spec: &Spec) -> Result<Arc<dyn Device>> {
+    Ok(Arc::new(Cpu::open(spec)?))
+}
+
+fn not_built(spec: &Spec) -> Result<Arc<dyn Device>> {
+    let kind = spec.kind();
+    Err(Error::Unavailable(format!("this version of Trefoil has no `{kind}` device; use `cpu` or `interp`")))
+}

@@ -1,0 +1,55 @@
+//! Device strings, as users write them.
+
+use trefoil_devices::{list, open};
+use trefoil_ir::Error;
+
+fn refusal(name: &str) -> Error {
+    open(name).err().unwrap_or_else(|| panic!("`{name}` opened"))
+}
+
+#[test]
+fn good_strings_open_what_they_name() {
+    for (name, opened) in [
+        ("interp,math=fast", "interp,math=fast"),
+        (" CPU:0, Threads=3 ,isa=neon\r\n", "cpu:0,threads=3,isa=neon"),
+        ("auto,policy=peak,among=cuda+cpu,memory=1GiB", "cpu,memory=1gib"),
+    ] {
+        assert_eq!(open(name).unwrap().state().name(), opened);
+    }
+}
+
+#[test]
+fn bad_strings_are_refused_with_the_place_and_the_choices() {
+    for (name, expected) in [
+        ("gpu", "column 1: there is no kind of device `gpu`; use `interp`, `cpu`,"),
+        ("cpu:1", "column 5: there is only one `cpu`"),
+        ("cpu,thread=2", "column 5: `cpu` has no key `thread`; use `threads`,"),
+        ("cpu,threads=0", "column 13: `threads` cannot be `0`; use a whole number from 1 to 1024"),
+        ("cpu,threads=", "`threads` has no value"),
+        ("cpu,isa=avx", "use `avx512`, `avx2`, `sse2` or `neon`"),
+        ("cpu,math=loose", "use `exact` or `fast`"),
+        ("cpu,memory=lots", "such as `1GiB`"),
+        ("interp,threads=2", "`interp` has no key `threads`"),
+        ("auto,policy=best", "use `end-to-end`, `peak` or `latency`"),
+        ("auto,among=cpu+", "`among` cannot be `cpu+`"),
+        (&"cpu".repeat(1000), "over the limit of 1024"),
+    ] {
+        let error = refusal(name);
+        assert!(matches!(&error, Error::Invalid { message, .. } if message.contains(expected)), "{error}");
+    }
+}
+
+#[test]
+fn no_device_stands_in_for_one_that_is_missing() {
+    for name in ["cuda", "opencl:1", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda", "cpu,node=0"]
+    {
+        assert!(matches!(refusal(name), Error::Unavailable(_)), "{name}");
+    }
+}
+
+#[test]
+fn the_list_says_what_is_here_and_why_the_rest_is_not() {
+    let status = |kind| list().into_iter().find(|listing| listing.kind == kind).unwrap().status;
+    assert!(status("cpu").unwrap().contains("LLVM"));
+    assert!(status("cuda").unwrap_err().to_string().contains("no `cuda` device"));
+}
