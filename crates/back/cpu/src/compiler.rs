@@ -19,7 +19,7 @@ pub struct Compiler {
 impl Compiler {
     /// The program as a relocatable object. If the cache has it, LLVM is not even loaded.
     pub fn object(&self, program: &Program, cache: Option<&DiskCache>) -> Result<Vec<u8>> {
-        let key = Fingerprint::of((env!("TREFOIL_SOURCE_HASH"), self, program.function()));
+        let key = self.key(program);
         let dump = self.dump(program);
         if let Some(object) = cache.filter(|_| !dump.is_on()).and_then(|cache| cache.load(key)) {
             return Ok(object);
@@ -39,6 +39,10 @@ impl Compiler {
     /// The program in assembly language.
     pub fn assembly(&self, program: &Program) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.machine_code(program, Output::Assembly)?).into_owned())
+    }
+
+    fn key(&self, program: &Program) -> Fingerprint {
+        Fingerprint::of((env!("TREFOIL_SOURCE_HASH"), self, program.function()))
     }
 
     fn machine_code(&self, program: &Program, output: Output) -> Result<Vec<u8>> {
@@ -74,5 +78,31 @@ impl Compiler {
     fn dump(&self, program: &Program) -> Dump {
         let math = if self.fast_math { "fast" } else { "exact" };
         program.dump().within(&format!("cpu-{}-{math}", self.target.isa.name()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Isa;
+    use trefoil_ir::{Builder, Loc};
+
+    #[test]
+    fn another_processor_or_llvm_has_another_key() {
+        let mut module = trefoil_ir::Module::default();
+        let entry = module.functions.push(Builder::new("nothing", Loc::default()).finish(&[]));
+        let program = Program::new(&module, entry).unwrap();
+        let key = |change: fn(&mut Compiler)| {
+            let (target, llvm) = (Target::new(Isa::Sse2), LibraryFile::find().unwrap());
+            let mut compiler = Compiler { target, fast_math: false, llvm };
+            change(&mut compiler);
+            compiler.key(&program)
+        };
+        let unchanged = key(|_| ());
+        assert_eq!(key(|_| ()), unchanged);
+        assert_ne!(key(|compiler| compiler.target.isa = Isa::Avx2), unchanged);
+        assert_ne!(key(|compiler| compiler.target.features.push_str("+gfni")), unchanged);
+        assert_ne!(key(|compiler| compiler.target.host_model = Some("another".into())), unchanged);
+        assert_ne!(key(|compiler| compiler.llvm.path.push("another")), unchanged);
     }
 }
