@@ -53,17 +53,22 @@ impl Compiler {
                 let _ = std::thread::Builder::new().spawn_scoped(scope, || Api::load(&self.llvm));
                 self.lower(program)
             });
-            let mut module = Module::parse(Api::load(&self.llvm)?, &text, &self.target)?;
-            if cfg!(debug_assertions) {
-                module.verify()?;
-            }
-            module.optimize(codegen::PIPELINE)?;
             if dump.is_on() {
+                let module = self.optimize(&text)?;
                 dump.write("optimized.ll", &module);
                 dump.write("code.s", &String::from_utf8_lossy(&module.emit(Output::Assembly)?));
             }
-            module.emit(output)
+            self.optimize(&text)?.emit(output)
         })
+    }
+
+    fn optimize(&self, text: &str) -> Result<Module> {
+        let mut module = Module::parse(Api::load(&self.llvm)?, text, &self.target)?;
+        if cfg!(debug_assertions) {
+            module.verify()?;
+        }
+        module.optimize(codegen::PIPELINE)?;
+        Ok(module)
     }
 
     fn lower(&self, program: &Program) -> String {

@@ -55,7 +55,6 @@ functions! {
     LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut OwnedText) -> Bool;
     LLVMVerifyModule(Ref, c_int, *mut OwnedText) -> Bool;
     LLVMPrintModuleToString(Ref) -> OwnedText;
-    LLVMCloneModule(Ref) -> Ref;
     LLVMDisposeModule(Ref);
     LLVMSetTarget(Ref, Text);
     LLVMSetModuleDataLayout(Ref, Ref);

@@ -158,19 +158,17 @@ impl Module {
         }
     }
 
-    /// Makes machine code. That spoils a module, so it works on a copy.
-    pub fn emit(&self, output: Output) -> Result<Vec<u8>> {
+    /// Makes machine code. That spoils the module.
+    pub fn emit(self, output: Output) -> Result<Vec<u8>> {
         let api = self.api;
         let (mut message, mut buffer) = (null_mut(), null_mut());
         // SAFETY: all references are live. LLVM gives a buffer in any case, and a message if it fails.
         let (code, failure) = unsafe {
-            let copy = (api.LLVMCloneModule)(self.module);
             let emit = api.LLVMTargetMachineEmitToMemoryBuffer;
-            let failed = emit(self.machine, copy, output as c_int, &mut message, &mut buffer) != 0;
+            let failed = emit(self.machine, self.module, output as c_int, &mut message, &mut buffer) != 0;
             let (start, size) = ((api.LLVMGetBufferStart)(buffer), (api.LLVMGetBufferSize)(buffer));
             let code = std::slice::from_raw_parts(start, size).to_vec();
             (api.LLVMDisposeMemoryBuffer)(buffer);
-            (api.LLVMDisposeModule)(copy);
             (code, if failed { take_message(api, message) } else { self.diagnostics.errors.take() })
         };
         if failure.is_empty() { Ok(code) } else { Err(self.defect("compile", &failure)) }
