@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Derives the math library's constants and rewrites crates/math/src/coefficients.rs.
 
-Needs mpmath and rustfmt. Each polynomial is the shortest that meets its error budget. Lawson's
-reweighted least squares brings it close to the minimax one. Its coefficients are then rounded one
-at a time, and the later ones fitted again to make up for each rounding.
+Needs mpmath, rustfmt and two minutes. Each polynomial is the shortest that meets its
+error budget. Lawson's reweighted least squares brings it close to the minimax one. Its
+coefficients are then rounded one at a time, and the later ones fitted again to make up
+for each rounding.
 """
 
 import struct
@@ -14,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mpmath import mp  # type: ignore[import-untyped]
+from mpmath import mp  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
 Real: TypeAlias = Any  # mpmath has no type hints.
 
@@ -70,6 +71,18 @@ def exponential(name: str, base: str, end: float, budget: float) -> Polynomial:
     )
 
 
+def exponential_tail(name: str, budget: float) -> Polynomial:
+    """`e^x - 1` around zero, by relative error."""
+    return Polynomial(
+        name,
+        "`e^x - 1 = x + x² P(x)` for `|x| <= 0.347`.",
+        (-0.347, 0.347),
+        lambda x: (mp.expm1(x) - x) / x**2,
+        lambda x: x**2 / mp.expm1(x),
+        budget,
+    )
+
+
 def logarithm(name: str, budget: float) -> Polynomial:
     """The logarithm of one octave around 1, by relative error."""
     return Polynomial(
@@ -87,14 +100,8 @@ POLYNOMIALS = [
     exponential("EXP_FAST", "e", 0.347, 3),
     exponential("EXP2", "2", 0.5, 0.25),
     exponential("EXP2_FAST", "2", 0.5, 3),
-    Polynomial(
-        "EXP_M1",
-        "`e^x - 1 = x + x² P(x)` for `|x| <= 0.347`.",
-        (-0.347, 0.347),
-        lambda x: (mp.expm1(x) - x) / x**2,
-        lambda x: x**2 / mp.expm1(x),
-        0.05,
-    ),
+    exponential_tail("EXP_M1", 0.05),
+    exponential_tail("EXP_M1_FAST", 10),
     logarithm("LN", 0.15),
     logarithm("LN_FAST", 4),
     Polynomial(
@@ -110,7 +117,9 @@ POLYNOMIALS = [
     odd("SIN_FAST", "sin", 1.575, 1),
     cosine("COS_FAST", 1.575, 1.5),
     odd("ASIN", "asin", 0.5, 0.15),
+    odd("ASIN_FAST", "asin", 0.5, 3),
     odd("ATAN", "atan", 1, 0.15),
+    odd("ATAN_FAST", "atan", 1, 3),
 ]
 
 # Newton's method refines this one, so both widths start from the same accuracy.
@@ -140,7 +149,9 @@ def fit(polynomial: Polynomial, length: int, precision: int) -> tuple[list[Real]
 
     def solve(emphasis: list[Real], fixed: list[Real]) -> list[Real]:
         squares = [e * w**2 for e, w in zip(emphasis, weights, strict=True)]
-        rests = [s * (t - mp.polyval(fixed[::-1], x)) for s, t, x in zip(squares, targets, nodes, strict=True)]
+        rests = [
+            s * (t - mp.polyval(fixed[::-1], x)) for s, t, x in zip(squares, targets, nodes, strict=True)
+        ]
         moments = [mp.fdot(squares, power) for power in powers]
         free = range(len(fixed), length)
         gram = mp.matrix([[moments[i + j] for j in free] for i in free])
@@ -170,10 +181,10 @@ def shortest(polynomial: Polynomial, precision: int) -> tuple[list[Real], Real]:
     raise ValueError(f"{polynomial.name} cannot meet its budget with {precision} bits")
 
 
-def parts(value: Real, precisions: list[int]) -> list[Real]:
+def parts(value: Real, length: int, precision: int) -> list[Real]:
     """Ever smaller numbers that add up to `value`."""
     found: list[Real] = []
-    for precision in precisions:
+    for _ in range(length):
         found.append(rounded(value - sum(found), precision))
     return found
 
@@ -205,17 +216,16 @@ def items() -> Iterator[str]:
     guess, _ = shortest(INVERSE_CBRT, SINGLE)
     yield item(INVERSE_CBRT.name, INVERSE_CBRT.doc, guess, guess)
 
-    # For each constant, how many bits each of its parts leaves unused.
-    for name, doc, value, spare in [
-        ("LN_2", "`ln(2)`, as a sum. The first part ends in two zero bits.", mp.ln2, [2, 0]),
-        ("LOG2_E", "`log2(e)`, as a sum.", 1 / mp.ln2, [0, 0]),
-        ("LOG10_E", "`log10(e)`, as a sum.", 1 / mp.ln10, [0, 0]),
-        ("LOG10_2", "`log10(2)`, as a sum.", mp.ln2 / mp.ln10, [0, 0]),
-        ("THIRD", "`1 / 3`, as a sum.", mp.one / 3, [0, 0]),
-        ("HALF_PI", "`π / 2`, as a sum.", mp.pi / 2, [0, 0, 0]),
+    for name, formula, value, length in [
+        ("LN_2", "ln(2)", mp.ln2, 2),
+        ("LOG2_E", "log2(e)", 1 / mp.ln2, 2),
+        ("LOG10_E", "log10(e)", 1 / mp.ln10, 2),
+        ("LOG10_2", "log10(2)", mp.ln2 / mp.ln10, 2),
+        ("THIRD", "1 / 3", mp.one / 3, 2),
+        ("HALF_PI", "π / 2", mp.pi / 2, 3),
     ]:
-        single, double = (parts(value, [precision - bits for bits in spare]) for precision in (SINGLE, DOUBLE))
-        yield item(name, doc, single, double)
+        single, double = parts(value, length, SINGLE), parts(value, length, DOUBLE)
+        yield item(name, f"`{formula}`, as a sum.", single, double)
 
     with mp.workprec(64 * (TWO_OVER_PI_WORDS + 1)):
         words = [int(mp.ldexp(2 / mp.pi, 64 * at)) % 2**64 for at in range(TWO_OVER_PI_WORDS)]

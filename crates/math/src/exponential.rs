@@ -3,7 +3,7 @@
 //! Clamping `x` first lets the scaling by `2^k` overflow and underflow by itself.
 
 use crate::{
-    coefficients::{EXP, EXP_FAST, EXP_M1, EXP2, EXP2_FAST, LN_2},
+    coefficients::{EXP, EXP_FAST, EXP_M1, EXP_M1_FAST, EXP2, EXP2_FAST, LN_2},
     expr::Expr,
     format::{Format, Numbers, two_to},
     wide::Wide,
@@ -25,7 +25,7 @@ pub fn exp2(x: Expr) -> Expr {
 }
 
 pub fn exp_fast(x: Expr) -> Expr {
-    let (r, exponent) = reduce(clamp_fast(x, consts::LN_2), x.format().bias - 1);
+    let (r, exponent) = reduce_fast(clamp_fast(x, consts::LN_2), x.format().bias - 1);
     finish_fast(r, &EXP_FAST, exponent)
 }
 
@@ -44,6 +44,13 @@ pub fn exp_m1(x: Expr) -> Expr {
     let half = split.power();
     let result = half.fma(split.tail(), half.fma(split.head, half - 0.5));
     keep_tiny(x, result + result)
+}
+
+/// `e^x - 1`, where `e^x` is a normal number.
+pub fn moderate_exp_m1_fast(x: Expr) -> Expr {
+    let (r, exponent) = reduce_fast(x, x.format().bias);
+    let power = exponent.power_of_two();
+    power.fma((r * r).fma(r.polynomial(&EXP_M1_FAST), r), power - 1.0)
 }
 
 /// `e^x`, with an error before the last rounding so small that exact results come out exact.
@@ -80,7 +87,7 @@ impl<'a> Split<'a> {
 
     /// The power of two whose stored exponent is `k + offset`.
     pub fn power(&self) -> Expr<'a> {
-        (self.exponent << self.head.format().fraction_bits).float()
+        self.exponent.power_of_two()
     }
 
     /// `e^(head + correction) - 1 - head`.
@@ -95,6 +102,15 @@ fn reduce(x: Expr, offset: i64) -> (Expr, Expr) {
     let [ln_2, ln_2_low] = x.parts(&LN_2);
     let (k, exponent) = x.nearest_integer(consts::LOG2_E, offset);
     (k.fma(-ln_2_low, k.fma(-ln_2, x)), exponent)
+}
+
+/// As `reduce`. The `f32` nearest to ln(2) is so close that its error costs 4 ULP at most.
+fn reduce_fast(x: Expr, offset: i64) -> (Expr, Expr) {
+    if !x.format().is_single() {
+        return reduce(x, offset);
+    }
+    let (k, exponent) = x.nearest_integer(consts::LOG2_E, offset);
+    (k.fma(-consts::LN_2, x), exponent)
 }
 
 /// Two to this power is infinite, and to its negative zero.
@@ -119,5 +135,5 @@ fn clamp_fast(x: Expr, unit: f64) -> Expr {
 /// `2 (1 + r P(r)) * 2^(k - 1)`. With `2^k` as the factor, the greatest results would overflow.
 fn finish_fast<'a>(r: Expr<'a>, polynomial: &Numbers, exponent: Expr<'a>) -> Expr<'a> {
     let doubled: Vec<f64> = polynomial.get(r.format()).iter().map(|coefficient| 2.0 * coefficient).collect();
-    r.evaluate(&doubled).fma(r, 2.0) * (exponent << r.format().fraction_bits).float()
+    r.evaluate(&doubled).fma(r, 2.0) * exponent.power_of_two()
 }

@@ -134,7 +134,7 @@ impl<'a> Expr<'a> {
 
     /// The float that this integer represents.
     pub fn float(self) -> Self {
-        self.op(Op::Bitcast(if self.ty().bytes() == 4 { Scalar::F32 } else { Scalar::F64 }), &[self])
+        self.op(Op::Bitcast(Format::as_wide_as(self.ty()).float), &[self])
     }
 
     /// The words of `table` from this index on.
@@ -179,9 +179,19 @@ impl<'a> Expr<'a> {
         self.unless(self.lt(limit), limit)
     }
 
+    /// 1 where this condition holds, else 0, in the type of `like`.
+    pub fn indicator(self, like: Self) -> Self {
+        self.select(like.constant(1.0), 0.0)
+    }
+
     /// Negates this float where the top bit of the integer `sign` is set.
     pub fn flip_sign(self, sign: Self) -> Self {
         (self.bits() ^ (sign & self.format().sign_mask())).float()
+    }
+
+    /// The power of two whose stored exponent is in the low bits of this integer.
+    pub fn power_of_two(self) -> Self {
+        (self << Format::as_wide_as(self.ty()).fraction_bits).float()
     }
 
     /// The integer nearest to `self * factor`, if that is below `2^(precision - 2)` in size. It comes
@@ -199,20 +209,23 @@ impl<'a> Expr<'a> {
         self.evaluate(&coefficients.get(self.format()))
     }
 
-    /// The value of the polynomial with these coefficients, from the constant one up.
+    /// The value of the polynomial with these coefficients, from the constant one up. Its terms must
+    /// shrink quickly, or the even ones and the odd ones may cancel.
     pub fn evaluate(self, coefficients: &[f64]) -> Self {
         const LONGEST_CHAIN: usize = 10;
-        let horner =
-            |x: Self, start: Self, rest: &[f64]| rest.iter().rfold(start, |sum, &next| sum.fma(x, next));
-        let chain = |x: Self, all: &[f64]| horner(x, x.constant(all[all.len() - 1]), &all[..all.len() - 1]);
         if coefficients.len() <= LONGEST_CHAIN {
-            return chain(self, coefficients);
+            return self.horner(coefficients);
         }
         // Two chains halve the latency. The leading terms, which decide the error, stay in one.
-        let (leading, rest) = coefficients.split_at(2);
         let square = self * self;
-        let [even, odd] = even_and_odd(rest).map(|half| chain(square, &half));
-        horner(self, odd.fma(self, even), leading)
+        let [even, odd] = even_and_odd(&coefficients[2..]).map(|half| square.horner(&half));
+        odd.fma(self, even).fma(self, coefficients[1]).fma(self, coefficients[0])
+    }
+
+    /// As `evaluate`, for any polynomial, in one chain.
+    pub fn horner(self, coefficients: &[f64]) -> Self {
+        let (&last, rest) = coefficients.split_last().expect("a polynomial has a coefficient");
+        rest.iter().rfold(self.constant(last), |sum, &next| sum.fma(self, next))
     }
 }
 

@@ -24,6 +24,10 @@ impl Format {
         }
     }
 
+    pub fn as_wide_as(int: Scalar) -> Self {
+        Self::of(if int.bytes() == 4 { Scalar::F32 } else { Scalar::F64 })
+    }
+
     pub fn is_single(self) -> bool {
         self.float == Scalar::F32
     }

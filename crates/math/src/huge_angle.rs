@@ -42,8 +42,7 @@ fn signed_fraction<'a>(high: Expr<'a>, low: Expr<'a>, format: Format) -> Wide<'a
     let zeros = high.leading_zeros();
     let top = shift_in(high, low, zeros);
     let spare = 64 - format.precision();
-    let scale = ((format.bias - zeros.cast(format.int)) << format.fraction_bits).float();
-    let scale = scale.flip_sign(sign.cast(format.int));
+    let scale = (format.bias - zeros.cast(format.int)).power_of_two().flip_sign(sign.cast(format.int));
     let high = (top >> spare).cast(format.float) * two_to(-format.precision());
     let low = (top & ((1 << spare) - 1)).cast(format.float) * two_to(-64);
     Wide { high, low }.map(|part| part * scale)

@@ -20,7 +20,10 @@ pub fn ln(x: Expr) -> Expr {
 pub fn log2(x: Expr) -> Expr {
     let (e, f) = decompose(x, OCTAVE);
     let [factor, factor_low] = x.parts(&LOG2_E);
-    with_special_cases(x, x.eq(0.0), e + f.fma(factor, tail(f).fma(factor, f * factor_low)))
+    // Where `e` and this product cancel, their sum is exact.
+    let lead = Wide::product(f, factor);
+    let small = tail(f).fma(factor, f.fma(factor_low, lead.low));
+    with_special_cases(x, x.eq(0.0), (e + lead.high) + small)
 }
 
 pub fn log10(x: Expr) -> Expr {
@@ -49,11 +52,22 @@ pub fn ln_1p(x: Expr) -> Expr {
     with_special_cases(sum, sum.eq(0.0), natural(e, f, None).copy_sign(x))
 }
 
+pub fn ln_1p_fast(x: Expr) -> Expr {
+    let sum = x + 1.0;
+    with_special_cases(sum, sum.eq(0.0), finite_ln_1p_fast(x).copy_sign(x))
+}
+
 /// `ln(1 + x) + doublings * ln(2)`, for a finite `x` that is not negative.
 pub fn ln_1p_wide<'a>(x: Wide<'a>, doublings: Option<Expr<'a>>) -> Expr<'a> {
     let sum = x.high + 1.0;
     let (e, f) = decompose_1p(x.high, sum);
     natural(doublings.map_or(e, |doublings| e + doublings), f, Some(x.low / sum))
+}
+
+/// `ln(1 + x)`, for a finite `x` above -1.
+pub fn finite_ln_1p_fast(x: Expr) -> Expr {
+    let (e, f) = decompose_1p(x, x + 1.0);
+    e.fma(consts::LN_2, octave_fast(f))
 }
 
 /// The logarithm of a positive, finite number, with enough extra bits for any power of it.
@@ -126,8 +140,12 @@ fn tail(f: Expr) -> Expr {
 /// A logarithm that `combine` makes of `e` and `ln(1 + f)`. Subnormals count as zero.
 fn fast<'a>(x: Expr<'a>, combine: impl FnOnce(Expr<'a>, Expr<'a>) -> Expr<'a>) -> Expr<'a> {
     let (e, f) = decompose_normal(x, OCTAVE);
-    let result = combine(e, (f * f).fma(f.polynomial(&LN_FAST), f));
-    with_special_cases(x, x.lt(x.format().min_normal()), result)
+    with_special_cases(x, x.lt(x.format().min_normal()), combine(e, octave_fast(f)))
+}
+
+/// `ln(1 + f)`.
+fn octave_fast(f: Expr) -> Expr {
+    (f * f).fma(f.polynomial(&LN_FAST), f)
 }
 
 fn with_special_cases<'a>(x: Expr<'a>, is_zero: Expr<'a>, result: Expr<'a>) -> Expr<'a> {

@@ -32,7 +32,7 @@ fn long_division<'a>(dividend: Expr<'a>, divisor: Expr<'a>) -> Expr<'a> {
     let (zeros, room) = (high.at_least(low) - low, 64 - format.precision());
     let first = (numerator << (zeros % room)) % modulus;
     let [rest] = (zeros / room).times([first], |_, [rest]| [(rest << room) % modulus]);
-    let octave = (low << format.fraction_bits).cast(format.int).float();
+    let octave = low.cast(format.int).power_of_two();
     let rest = rest.cast(format.float) * two_to(-format.fraction_bits) * octave;
     rest.unless(divisor.eq(0.0) | dividend.eq(f64::INFINITY), f64::NAN)
 }

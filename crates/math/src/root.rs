@@ -29,7 +29,7 @@ pub fn cbrt(x: Expr) -> Expr {
     let root = cube * inverse_square;
     let square = Wide::product(root, root);
     let residual = (-root).fma(square.low, (-root).fma(square.high, cube));
-    let root = residual.fma(inverse_square * (1.0 / 3.0), root) * (exponent << format.fraction_bits).float();
+    let root = residual.fma(inverse_square * (1.0 / 3.0), root) * exponent.power_of_two();
     (size.gt(0.0) & size.lt(f64::INFINITY)).select(root.copy_sign(x), x)
 }
 

@@ -30,12 +30,15 @@ pub fn tan(x: Expr) -> Expr {
 pub fn sin_fast(x: Expr) -> Expr {
     let (r, sign) = reduce_fast(x);
     let square = r * r;
-    square.polynomial(&SIN_FAST).fma(square, 1.0) * (r.bits() ^ sign).float()
+    let sin = square.polynomial(&SIN_FAST).fma(square, 1.0) * (r.bits() ^ sign).float();
+    // Rounding can overshoot 1, and the polynomial runs away on the `r` of a huge angle.
+    sin.at_most(1.0).at_least(-1.0)
 }
 
 pub fn cos_fast(x: Expr) -> Expr {
     let (r, sign) = reduce_fast(x);
-    let square = r * r;
+    // Only a huge angle reaches the limit, which keeps the result in `-1..=1`.
+    let square = (r * r).at_most(4.0);
     (square.polynomial(&COS_FAST).fma(square, 1.0).bits() ^ sign).float()
 }
 
@@ -77,8 +80,7 @@ fn reduce_wide(size: Expr) -> (Wide, Expr) {
 fn reduce_fast(x: Expr) -> (Expr, Expr) {
     let (k, bits) = x.nearest_integer(consts::FRAC_1_PI, 0);
     let r = x.parts::<2>(&HALF_PI).iter().fold(x, |rest, &part| k.fma(-2.0 * part, rest));
-    // A huge angle leaves any `r`, on which the polynomials must not run away.
-    (r.at_most(2.0).at_least(-2.0), bits << (x.format().width() - 1))
+    (r, bits << (x.format().width() - 1))
 }
 
 fn polynomials(r: Expr) -> (Expr, Expr) {
