@@ -1,0 +1,75 @@
+//! Replaces every call by a copy of its callee.
+
+use trefoil_ir::{
+    Error, FuncId, Function, Inst, MAX_INSTRUCTIONS, MAX_NESTING, Module, Op, Region, Result, Rewrite,
+    Rewriter,
+};
+
+/// The entry with all its callees copied in, unless that would pass the limits.
+pub(crate) fn inline(module: &Module, entry: FuncId) -> Result<Function> {
+    check_limits(module, entry)?;
+    Ok(Inliner { module, rewriter: Rewriter::new(&module[entry]) }.run())
+}
+
+/// What a region comes to once inlined. A call counts as an instruction and as a level, so that
+/// these also bound the time and the stack that inlining takes.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    instructions: usize,
+    nesting: usize,
+}
+
+/// Measures without copying, since a few lines of source can stand for an exponential call tree.
+fn check_limits(module: &Module, entry: FuncId) -> Result<()> {
+    let mut extents = Vec::new();
+    for f in module.functions.values().take(entry.as_u32() as usize + 1) {
+        extents.push(measure(f, f.body, &extents));
+    }
+    let (Function { name, loc, .. }, extent) = (&module[entry], extents[entry.as_u32() as usize]);
+    if extent.instructions > MAX_INSTRUCTIONS {
+        let message = format!("`{name}` and its callees come to more than {MAX_INSTRUCTIONS} instructions");
+        return Err(Error::unsupported(
+            loc,
+            message,
+            "every call is inlined, so put repeated calls in a loop",
+        ));
+    }
+    if extent.nesting > MAX_NESTING {
+        let message = format!("`{name}` nests calls, loops and branches more than {MAX_NESTING} deep");
+        return Err(Error::unsupported(loc, message, "write them one after another"));
+    }
+    Ok(())
+}
+
+fn measure(f: &Function, region: Region, callees: &[Extent]) -> Extent {
+    let mut total = Extent::default();
+    for &inst in &f[region].insts {
+        total.instructions = total.instructions.saturating_add(1);
+        let callee =
+            if let Op::Call(callee) = f[inst].op { Some(callees[callee.as_u32() as usize]) } else { None };
+        for inner in f[inst].regions.iter().map(|&inner| measure(f, inner, callees)).chain(callee) {
+            total.instructions = total.instructions.saturating_add(inner.instructions);
+            total.nesting = total.nesting.max(inner.nesting + 1);
+        }
+    }
+    total
+}
+
+struct Inliner<'a> {
+    module: &'a Module,
+    rewriter: Rewriter<'a>,
+}
+
+impl<'a> Rewrite<'a> for Inliner<'a> {
+    fn rewriter(&mut self) -> &mut Rewriter<'a> {
+        &mut self.rewriter
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let data = &self.rewriter.old[inst];
+        let Op::Call(callee) = data.op else { return self.copy(inst) };
+        let arguments = self.rewriter.values(&data.operands);
+        let results = self.splice_function(&self.module[callee], &arguments);
+        self.rewriter.bind_all(&data.results, &results);
+    }
+}
