@@ -1,0 +1,107 @@
+//! Trefoil's command line, which `docs/cli.md` describes.
+
+mod arguments;
+mod array;
+mod npy;
+mod output;
+mod program;
+mod terminal;
+
+use arguments::{Assignments, Call};
+use clap::{Args, Parser};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use terminal::Stdout;
+use trefoil_ir::{Error, Loc, Result};
+
+/// Runs functions in Trefoil's IR on any device.
+#[derive(Parser)]
+#[command(name = "trefoil", version)]
+enum Command {
+    /// List the devices that are here, and what to install for the rest
+    Devices,
+    /// Run a function on numbers and .npy files, and print what it returns
+    #[command(after_help = arguments::HELP)]
+    Run {
+        #[command(flatten)]
+        entry: Entry,
+        #[command(flatten)]
+        assignments: Assignments,
+        /// Where to run, such as `interp` or `cpu,threads=4,math=fast`
+        #[arg(long, default_value = "auto")]
+        device: String,
+    },
+    /// Print a function at a stage of compiling
+    Compile {
+        #[command(flatten)]
+        entry: Entry,
+        /// `ir`, or for the cpu device `llvm` or `asm`
+        #[arg(long, value_name = "STAGE", default_value = "ir")]
+        emit: String,
+        /// What to compile for, such as `cpu,isa=avx2` [default: auto]
+        #[arg(long)]
+        device: Option<String>,
+    },
+}
+
+#[derive(Args)]
+struct Entry {
+    /// A .tir file
+    file: PathBuf,
+    /// The name of a function in it
+    function: String,
+}
+
+fn main() -> ExitCode {
+    let stdout = Arc::new(Stdout::default());
+    let outcome = match Command::parse() {
+        Command::Devices => {
+            list_devices(&stdout);
+            Ok(())
+        }
+        Command::Run { entry, assignments, device } => run(&entry, &assignments, &device, &stdout),
+        Command::Compile { entry, emit, device } => compile(&entry, &emit, device.as_deref(), &stdout),
+    };
+    match outcome.and_then(|()| stdout.status()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::tell(&error.render());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn list_devices(stdout: &Stdout) {
+    for device in trefoil_devices::list() {
+        let (state, details) = match device.status {
+            Ok(details) => ("ready", details),
+            Err(error) => ("missing", error.to_string()),
+        };
+        stdout.line(&format!("{:<8}{state:<9}{}", device.kind, device.summary));
+        details.lines().for_each(|line| stdout.line(&format!("{:17}{line}", "")));
+    }
+}
+
+fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdout>) -> Result<()> {
+    let device = trefoil_devices::open(device)?;
+    let program = program::load(&entry.file, &entry.function)?;
+    let mut call = Call::new(program.function(), assignments)?;
+    let sink = stdout.clone();
+    device.redirect_prints(Arc::new(move |line| sink.line(line)));
+    for result in device.run(&program, &mut call.arguments())? {
+        stdout.line(&result.to_string());
+    }
+    stdout.status()?;
+    call.save()
+}
+
+fn compile(entry: &Entry, stage: &str, device: Option<&str>, stdout: &Stdout) -> Result<()> {
+    // The IR needs nothing installed, and neither does the interpreter.
+    let device = trefoil_devices::open(device.unwrap_or(if stage == "ir" { "interp" } else { "auto" }))?;
+    stdout.line(device.emit(&program::load(&entry.file, &entry.function)?, stage)?.trim_end());
+    Ok(())
+}
+
+/// A mistake on the command line or in a file, whose place the message names.
+fn mistake(message: impl Into<String>) -> Error {
+    Error::invalid(&Loc::default(), message)
+}

@@ -1,0 +1,45 @@
+//! Reads a function from a file.
+
+use crate::mistake;
+use std::{fs::File, io::Read, path::Path};
+use trefoil_ir::{Module, Result, text};
+use trefoil_runtime::Program;
+
+/// How many of a file's functions a message lists.
+const LISTED_FUNCTIONS: usize = 20;
+
+pub fn load(path: &Path, function: &str) -> Result<Program> {
+    let module = read_module(path)?;
+    let entry =
+        module.find(function).or_else(|| module.find(function.strip_prefix('@')?)).ok_or_else(|| {
+            let mut names: Vec<_> =
+                module.functions.values().map(|other| format!("`{}`", other.name)).collect();
+            if names.len() > LISTED_FUNCTIONS {
+                names.splice(LISTED_FUNCTIONS.., ["...".into()]);
+            }
+            let names = if names.is_empty() { "none at all".into() } else { names.join(", ") };
+            mistake(format!("{} has no function `{function}`; it has {names}", path.display()))
+        })?;
+    Program::from_untrusted(&module, entry)
+}
+
+fn read_module(path: &Path) -> Result<Module> {
+    let name = path.display().to_string();
+    if path.extension().is_some_and(|extension| extension == "class" || extension == "jar") {
+        return Err(mistake(format!("{name}: this version of Trefoil reads only .tir files, not Java")));
+    }
+    // One byte past the limit is enough for the parser to refuse the file.
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(text::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| mistake(format!("cannot read {name}: {error}")))?;
+    if bytes.len() <= text::MAX_FILE_BYTES
+        && let Err(error) = str::from_utf8(&bytes)
+    {
+        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+        return Err(mistake(format!(
+            "{name}:{line}: this is not UTF-8; a .tir file is text, saved as UTF-8"
+        )));
+    }
+    text::parse(&name, &String::from_utf8_lossy(&bytes))
+}
