@@ -72,6 +72,8 @@ struct Cell {
     displaced: Access,
 }
 
+const _: () = assert!(size_of::<Cell>() == 36, "docs/ir.md states this");
+
 impl Cell {
     /// Remembers an access, or returns an earlier one that it conflicts with.
     #[inline]

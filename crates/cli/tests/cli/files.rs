@@ -34,6 +34,18 @@ fn fortran_order_and_big_endian_mean_the_same_array() {
 }
 
 #[test]
+fn later_versions_have_a_wider_length() {
+    for version in [2, 3] {
+        let mut file = npy("|u1", "(1,)", [7]);
+        file[6] = version;
+        file.splice(10..10, [0, 0]);
+        let folder = holding("u8", file);
+        folder.succeed(COPY);
+        assert_eq!(folder.read::<u8>("out.npy").1, [7]);
+    }
+}
+
+#[test]
 fn an_array_may_have_no_axes_or_no_elements() {
     for (text, shape, data) in [("()", vec![], vec![7]), ("(3, 0)", vec![3, 0], vec![])] {
         let folder = holding("u8", npy("|u1", text, data.clone()));
