@@ -1,1 +1,3 @@
 //! The tests that every Trefoil device must pass.
+
+pub mod accuracy;

@@ -1,0 +1,112 @@
+//! Runs every `f32` through the math functions of one argument, and prints the worst error of each.
+
+use clap::Parser;
+use std::{num::NonZero, process::ExitCode, thread, time::Instant};
+use trefoil_conformance::accuracy::{Evaluator, Point, Subject, Truth, Worst};
+use trefoil_ir::{Math, Result, Scalar};
+use trefoil_runtime::Device;
+
+/// The points of one call. With their results they fit a core's cache.
+const BATCH: u64 = 1 << 13;
+
+/// Finds the worst error of each f32 function of one argument, against the platform's f64 function.
+/// Fails if one passes its limit.
+#[derive(Parser)]
+struct Options {
+    /// The functions, such as `sin` or `ln_1p` [default: all]
+    #[arg(value_parser = function_named)]
+    functions: Vec<Math>,
+    /// Tries one input in this many
+    #[arg(long, default_value = "1")]
+    stride: NonZero<u32>,
+    /// Measures the versions of `math=fast`
+    #[arg(long)]
+    fast: bool,
+    /// The device, which each core calls at once
+    #[arg(long, default_value = "cpu,threads=1")]
+    device: String,
+}
+
+fn all_functions() -> impl Iterator<Item = Math> {
+    Math::ALL.iter().copied().filter(|function| function.arity() == 1)
+}
+
+fn function_named(name: &str) -> std::result::Result<Math, String> {
+    let names = || all_functions().map(Math::name).collect::<Vec<_>>().join(", ");
+    all_functions().find(|function| function.name() == name).ok_or_else(|| format!("use one of {}", names()))
+}
+
+fn main() -> ExitCode {
+    match run(Options::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether all the functions keep their limits.
+fn run(options: Options) -> Result<bool> {
+    let device = trefoil_devices::open(&options.device)?;
+    let fast = options.fast || device.state().fast_math();
+    let functions = if options.functions.is_empty() { all_functions().collect() } else { options.functions };
+    let mut all_keep_limits = true;
+    println!(
+        "{:<18} {:>9} {:>5} {:>15} {:>10} {:>7}",
+        "function", "worst ULP", "limit", "at", "bits", "seconds"
+    );
+    for function in functions {
+        let (subject, start) = (Subject { function, ty: Scalar::F32, fast }, Instant::now());
+        let sweep = Sweep {
+            subject,
+            evaluator: subject.compile()?,
+            device: &*device,
+            stride: options.stride.get().into(),
+        };
+        let Worst { error, point } = sweep.on_all_cores()?;
+        let (limit, x, seconds) = (subject.limit(point), point[0] as f32, start.elapsed().as_secs_f64());
+        let verdict = if error <= limit { "" } else { "  OVER THE LIMIT" };
+        println!(
+            "{subject:<18} {error:>9.3} {limit:>5} {x:>15e} {:#010x} {seconds:>7.1}{verdict}",
+            x.to_bits()
+        );
+        all_keep_limits &= error <= limit;
+    }
+    Ok(all_keep_limits)
+}
+
+struct Sweep<'a> {
+    subject: Subject,
+    evaluator: Evaluator,
+    device: &'a dyn Device,
+    stride: u64,
+}
+
+impl Sweep<'_> {
+    /// The cores take the batches in turn, so that each gets its share of the slow, huge arguments.
+    fn on_all_cores(&self) -> Result<Worst> {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let share = |core| {
+            let mut starts = (0..1 << 32).step_by((BATCH * self.stride) as usize).skip(core).step_by(cores);
+            starts.try_fold(Worst::default(), |worst, start| Ok(worst.or(self.batch(start)?)))
+        };
+        let shares: Result<Vec<_>> = thread::scope(|scope| {
+            let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || share(core))).collect();
+            threads.into_iter().map(|thread| thread.join().expect("no thread panics")).collect()
+        });
+        Ok(shares?.into_iter().fold(Worst::default(), Worst::or))
+    }
+
+    fn batch(&self, start: u64) -> Result<Worst> {
+        let bits = (0..BATCH).map_while(|at| u32::try_from(start + at * self.stride).ok());
+        let points: Vec<Point> = bits.map(|bits| [f32::from_bits(bits).into(), 0.0]).collect();
+        let results = self.evaluator.run(self.device, &points)?;
+        let measure = |(point, result)| {
+            let truth = Truth::of_platform(self.subject.function, point);
+            Worst { error: self.subject.error(point, result, truth), point }
+        };
+        Ok(points.into_iter().zip(results).map(measure).fold(Worst::default(), Worst::or))
+    }
+}
