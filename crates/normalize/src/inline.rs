@@ -8,7 +8,14 @@ use trefoil_ir::{
 /// The entry with all its callees copied in, unless that would pass the limits.
 pub(crate) fn inline(module: &Module, entry: FuncId) -> Result<Function> {
     check_limits(module, entry)?;
-    Ok(Inliner { module, rewriter: Rewriter::new(&module[entry]) }.run())
+    let f = Inliner { module, rewriter: Rewriter::new(&module[entry]), inherits_fast: false }.run();
+    let launch = f.walk(f.body).find(|&inst| matches!(f[inst].op, Op::Launch(_)));
+    match launch {
+        Some(launch) => {
+            Err(Error::invalid(&f[launch].loc, "a program cannot hold `launch`: write `parallel`"))
+        }
+        None => Ok(f),
+    }
 }
 
 /// What a region comes to once inlined. A call counts as an instruction and as a level, so that
@@ -58,6 +65,8 @@ fn measure(f: &Function, region: Region, callees: &[Extent]) -> Extent {
 struct Inliner<'a> {
     module: &'a Module,
     rewriter: Rewriter<'a>,
+    /// Whether a call on the way here is `fast`, which makes all of its callee so.
+    inherits_fast: bool,
 }
 
 impl<'a> Rewrite<'a> for Inliner<'a> {
@@ -67,9 +76,22 @@ impl<'a> Rewrite<'a> for Inliner<'a> {
 
     fn inst(&mut self, inst: Inst) {
         let data = &self.rewriter.old[inst];
-        let Op::Call(callee) = data.op else { return self.copy(inst) };
-        let arguments = self.rewriter.values(&data.operands);
-        let results = self.splice_function(&self.module[callee], &arguments);
+        if data.op.is_source_form() {
+            return self.copy(inst);
+        }
+        let operands = self.rewriter.values(&data.operands);
+        let is_fast = self.inherits_fast || data.fast;
+        let results = if let Op::Call(callee) = data.op {
+            let of_caller = std::mem::replace(&mut self.inherits_fast, is_fast);
+            let results = self.splice_function(&self.module[callee], &operands);
+            self.inherits_fast = of_caller;
+            results
+        } else {
+            let regions: Vec<Region> = data.regions.iter().map(|&region| self.region(region)).collect();
+            self.rewriter.imitate(inst);
+            self.rewriter.new.fast = is_fast;
+            self.rewriter.new.push(data.op.clone(), &operands, &regions)
+        };
         self.rewriter.bind_all(&data.results, &results);
     }
 }
