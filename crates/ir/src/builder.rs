@@ -183,6 +183,11 @@ impl Builder {
         self.literal(Constant::int(ty, value))
     }
 
+    /// The [identity](Binary::identity) of an operation that has one.
+    pub fn identity(&mut self, op: Binary, ty: Scalar) -> Value {
+        self.literal(op.identity(ty).expect("the operation can reduce"))
+    }
+
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         self.op(Op::Unary(op), &[x])
     }
@@ -214,6 +219,32 @@ impl Builder {
     /// Gives `x` itself if it has the type already.
     pub fn cast(&mut self, ty: Scalar, x: Value) -> Value {
         if self.scalar(x) == ty { x } else { self.op(Op::Cast(ty), &[x]) }
+    }
+
+    /// The unsigned quotient, rounded up.
+    pub fn divide_up(&mut self, a: Value, b: Value) -> Value {
+        let [quotient, remainder] = [Binary::Div, Binary::Rem].map(|op| self.binary(op, a, b));
+        let is_inexact = self.compare_int(Compare::Ne, remainder, 0);
+        let extra = self.cast(self.scalar(a), is_inexact);
+        self.binary(Binary::Add, quotient, extra)
+    }
+
+    /// The number of indices in `start..end`, as a `u64`.
+    pub fn trip_count(&mut self, [start, end]: [Value; 2]) -> Value {
+        let end = self.binary(Binary::Max, start, end);
+        let difference = self.binary(Binary::Sub, end, start);
+        let unsigned = self.cast(self.scalar(start).unsigned(), difference);
+        self.cast(Scalar::U64, unsigned)
+    }
+
+    /// The start and end of one chunk, when `count` indices from `start` are cut into chunks of `size`.
+    pub fn nth_chunk(&mut self, start: Value, count: Value, size: Value, nth: Value) -> [Value; 2] {
+        let offset = self.binary(Binary::Mul, nth, size);
+        let remaining = self.binary(Binary::Sub, count, offset);
+        let length = self.binary(Binary::Min, remaining, size);
+        let [offset, length] = [offset, length].map(|number| self.cast(self.scalar(start), number));
+        let first = self.binary(Binary::Add, start, offset);
+        [first, self.binary(Binary::Add, first, length)]
     }
 
     pub fn load(&mut self, ty: Scalar, array: Value, index: Value) -> Value {

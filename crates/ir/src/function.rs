@@ -245,6 +245,11 @@ impl Function {
         self.walk(region).flat_map(of_inst).chain(&self[region].yields).copied()
     }
 
+    /// Puts every instruction under the rules of `math=fast`.
+    pub fn make_fast(&mut self) {
+        self.insts.values_mut().for_each(|inst| inst.fast = true);
+    }
+
     /// The number of instructions made.
     pub fn inst_count(&self) -> usize {
         self.insts.len()

@@ -25,7 +25,7 @@ pub use function::{
 };
 pub use location::{Loc, Source};
 pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unary};
-pub use rewrite::{Rewrite, Rewriter};
+pub use rewrite::{Bindings, Rewrite, Rewriter};
 pub use template::{Align, Format, Piece, Style, Template};
 pub use types::{Constant, Scalar, Type};
 pub use verify::{verify, verify_function};

@@ -118,6 +118,18 @@ impl Op {
         )
     }
 
+    /// Whether this is pure, and costs so little that it may run where it is not needed.
+    pub fn is_cheap(&self) -> bool {
+        let is_slow =
+            matches!(self, Op::Math(_) | Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt));
+        self.is_pure() && !is_slow
+    }
+
+    /// Whether this is a parallel loop.
+    pub fn is_parallel(&self) -> bool {
+        matches!(self, Op::Parallel(_))
+    }
+
     /// Whether this runs its region repeatedly.
     pub fn is_loop(&self) -> bool {
         matches!(self, Op::Loop | Op::For | Op::Parallel(_))

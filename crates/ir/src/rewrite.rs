@@ -14,8 +14,9 @@ pub struct Rewriter<'a> {
     bindings: Bindings,
 }
 
-#[derive(Default)]
-struct Bindings {
+/// What the values, variables and labels of the old function have become.
+#[derive(Clone, Default)]
+pub struct Bindings {
     values: Vec<Option<Value>>,
     variables: HashMap<Variable, Variable>,
     labels: HashMap<Label, Label>,
@@ -68,6 +69,11 @@ impl<'a> Rewriter<'a> {
     pub fn bind_all(&mut self, old: &[Value], new: &[Value]) {
         assert_eq!(old.len(), new.len());
         old.iter().zip(new).for_each(|(&old, &new)| self.bind(old, new));
+    }
+
+    /// All bindings, for a pass that makes several copies side by side.
+    pub fn bindings(&mut self) -> &mut Bindings {
+        &mut self.bindings
     }
 
     /// Gives new instructions the place and the math mode of an old one.

@@ -3,10 +3,22 @@
 //! A pass reads one function and makes another, with the same results, faults and prints.
 
 pub mod analysis;
+mod carried;
 mod dead;
+mod hoist;
+mod math;
 mod reduce;
 mod simplify;
+mod split;
+mod tile;
 mod unroll;
+mod widen;
 
-pub use simplify::simplify;
+pub use carried::separate_carried;
+pub use hoist::hoist_checks;
+pub use math::expand_math;
+pub use simplify::{simplify, simplify_keeping_updates};
+pub use split::split;
+pub use tile::tile;
 pub use unroll::{unroll, unroll_with_inner_parallel};
+pub use widen::widen;

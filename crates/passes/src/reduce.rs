@@ -18,7 +18,7 @@ pub(crate) fn combine(b: &mut Builder, reducer: Reducer, running: &[Value], late
 pub(crate) fn neutral(b: &mut Builder, reducer: Reducer, initial: &[Value]) -> Vec<Value> {
     match reducer {
         Reducer::Fold(op) => {
-            vec![b.literal(op.identity(b.scalar(initial[0])).expect("reducers have identities"))]
+            vec![b.identity(op, b.scalar(initial[0]))]
         }
         Reducer::Best { .. } => [&[b.literal(false)], &initial[1..]].concat(),
     }
@@ -39,7 +39,7 @@ pub(crate) fn tree(b: &mut Builder, op: Binary, mut values: Vec<Value>) -> Value
 /// that pairs neighbours. It works in place.
 pub(crate) fn tree_in_array(b: &mut Builder, op: Binary, array: Value, count: Value) -> Value {
     let (ty, zero) = (b.scalar(array), b.literal(0u64));
-    let identity = b.literal(op.identity(ty).expect("reducers have identities"));
+    let identity = b.identity(op, ty);
     b.repeat(&[count], |b, carried| {
         let rounded_up = b.binary_int(Binary::Add, carried[0], 1);
         let pairs = b.binary_int(Binary::Shr, rounded_up, 1);

@@ -27,6 +27,12 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// What makes the answer right, and not negative.
+    pub fn into_needs(mut self) -> BTreeSet<Poly> {
+        self.needs.insert(self.poly);
+        self.needs
+    }
+
     fn join(mut self, other: &Self, poly: Option<Poly>) -> Option<Self> {
         self.poly = poly.filter(Poly::is_small)?;
         self.needs.extend(other.needs.iter().cloned());
@@ -57,7 +63,8 @@ impl Side {
 /// What an instruction comes to in all but a loop's first or last few iterations.
 #[derive(Clone, Debug)]
 pub struct Edge {
-    /// For `min` and `max`, whether the first operand wins. For a comparison, its answer.
+    /// For `min` and `max`, whether the first operand wins. For a comparison, its answer. For a
+    /// remainder, whether it is the dividend, and not the dividend less the divisor.
     pub outcome: bool,
     /// None of these is negative in the iterations meant.
     pub needs: BTreeSet<Poly>,
@@ -316,6 +323,13 @@ impl<'a> Bounds<'a> {
             Op::Unary(Unary::Neg) => Some(Claim { poly: -&operand(0).poly, ..operand(0) }),
             Op::Binary(Binary::Min | Binary::Max) => {
                 chosen(self.edge(inst.results[0])?, [inst.operands[0], inst.operands[1]])
+            }
+            Op::Binary(Binary::Rem) => {
+                let edge = self.edge(inst.results[0])?;
+                let (a, b) = (operand(0), if edge.outcome { Claim::default() } else { operand(1) });
+                let remainder = a.clone().join(&b, Some(&a.poly - &b.poly))?;
+                Claim { poly: Poly::default(), needs: edge.needs.clone() }
+                    .join(&remainder, Some(remainder.poly.clone()))
             }
             Op::Select => chosen(self.edge(inst.operands[0])?, [inst.operands[1], inst.operands[2]]),
             Op::Cast(to) => {

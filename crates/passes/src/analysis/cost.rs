@@ -1,64 +1,61 @@
 //! Estimates of how much code a region holds, and how much work it does.
 
-use trefoil_ir::{Binary, Builder, Function, Op, Region, Scalar, Unary, Value};
+use super::Ranges;
+use trefoil_ir::{Binary, Function, InstData, Op, Region, Rewriter, Scalar, Unary, Value};
 
 /// The trips assumed of a loop whose bounds are not known in advance.
-const UNKNOWN_TRIPS: f64 = 32.0;
+const UNKNOWN_TRIPS: i128 = 128;
 
 /// The number of instructions in a region, at any depth.
 pub fn size(f: &Function, region: Region) -> usize {
     f.walk(region).count()
 }
 
-/// Emits an `f64` estimate of the operations in one run of a region. `outer` gives the new value
-/// for an old one from outside the region.
-pub fn work(
-    f: &Function,
-    region: Region,
-    new: &mut Builder,
-    outer: &dyn Fn(&mut Builder, Value) -> Value,
-) -> Value {
-    Estimator { f, top: region, outer }.region(new, region)
+/// Emits an `f64` estimate of the operations in one run of an old region, ahead of that region.
+pub fn work(rewriter: &mut Rewriter, ranges: &Ranges, region: Region) -> Value {
+    Estimator { rewriter, ranges, top: region }.region(region)
 }
 
-struct Estimator<'a> {
-    f: &'a Function,
+struct Estimator<'a, 'r> {
+    rewriter: &'r mut Rewriter<'a>,
+    ranges: &'r Ranges,
     top: Region,
-    outer: &'a dyn Fn(&mut Builder, Value) -> Value,
 }
 
-impl Estimator<'_> {
-    fn region(&self, new: &mut Builder, region: Region) -> Value {
-        let f = self.f;
+impl Estimator<'_, '_> {
+    fn region(&mut self, region: Region) -> Value {
+        let f = self.rewriter.old;
         let own: f64 = f[region].insts.iter().map(|&inst| weight(&f[inst].op)).sum();
-        let mut total = new.literal(own + 1.0);
-        for &inst in &f[region].insts {
-            for &inner in &f[inst].regions {
-                let mut work = self.region(new, inner);
-                if f[inst].op.is_loop() {
-                    let trips = self.trips(new, &f[inst].op, &f[inst].operands);
-                    work = new.binary(Binary::Mul, work, trips);
-                }
-                total = new.binary(Binary::Add, total, work);
-            }
+        let mut total = self.rewriter.new.literal(own + 1.0);
+        for inst in f[region].insts.iter().map(|&inst| &f[inst]) {
+            let (op, a, b) = match inst.regions[..] {
+                [then, otherwise] => (Binary::Max, self.region(then), self.region(otherwise)),
+                [body] => (Binary::Mul, self.region(body), self.trips(inst)),
+                _ => continue,
+            };
+            let work = self.rewriter.new.binary(op, a, b);
+            total = self.rewriter.new.binary(Binary::Add, total, work);
         }
         total
     }
 
-    fn trips(&self, new: &mut Builder, op: &Op, operands: &[Value]) -> Value {
-        let is_known = |at: usize| *op != Op::Loop && !self.f.is_defined_in(operands[at], self.top);
-        let mut bound = |at: usize| {
-            let bound = (self.outer)(new, operands[at]);
-            new.cast(Scalar::F64, bound)
+    fn trips(&mut self, of_loop: &InstData) -> Value {
+        let f = self.rewriter.old;
+        let (&[start, end, ..], Op::For | Op::Parallel(_)) = (&of_loop.operands[..], &of_loop.op) else {
+            return self.rewriter.new.int(Scalar::F64, UNKNOWN_TRIPS);
         };
-        let trips = match (is_known(0), is_known(1)) {
-            (true, true) => [bound(1), bound(0)],
-            // A triangle, as in `for j in i..n`.
-            (false, true) => [bound(1), new.literal(0.0)],
-            _ => return new.literal(UNKNOWN_TRIPS),
+        if f.is_defined_in(end, self.top) {
+            let most = self.ranges.of(f, end).high - self.ranges.of(f, start).low;
+            return self.rewriter.new.int(Scalar::F64, most.clamp(0, UNKNOWN_TRIPS));
+        }
+        // A triangle, as in `for j in i..n`, counts in full.
+        let start = match f.is_defined_in(start, self.top) {
+            true => self.rewriter.new.int(f.scalar(start), 0),
+            false => self.rewriter.value(start),
         };
-        let trips = new.binary(Binary::Sub, trips[0], trips[1]);
-        new.binary_int(Binary::Max, trips, 0)
+        let end = self.rewriter.value(end);
+        let trips = self.rewriter.new.trip_count([start, end]);
+        self.rewriter.new.cast(Scalar::F64, trips)
     }
 }
 

@@ -148,7 +148,8 @@ impl Analysis<'_> {
         if matches!(inst.op, Op::Alloc(_)) {
             return Shape::Varying;
         }
-        if operands.iter().all(|&operand| self.lanes.is_uniform(operand)) {
+        // A back end runs interior iterations apart from the others.
+        if inst.op == Op::Interior || operands.iter().all(|&operand| self.lanes.is_uniform(operand)) {
             return Shape::Uniform;
         }
         let ty = f.scalar(result);

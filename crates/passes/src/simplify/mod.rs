@@ -20,8 +20,18 @@ const MAX_SPECULATED: usize = 12;
 
 /// Simplifies a function, keeping its results, faults and prints.
 pub fn simplify(f: &Function) -> Function {
+    run(f, true)
+}
+
+/// As [`simplify`], but a load after a store stays, so that each update of an element is still whole.
+pub fn simplify_keeping_updates(f: &Function) -> Function {
+    run(f, false)
+}
+
+fn run(f: &Function, forwards_stores: bool) -> Function {
     let mut simplifier = Simplifier {
         rewriter: Rewriter::new(f),
+        forwards_stores,
         roots: Roots::new(f),
         ranges: Ranges::default(),
         expressions: HashMap::new(),
@@ -36,6 +46,7 @@ pub fn simplify(f: &Function) -> Function {
 
 struct Simplifier<'a> {
     rewriter: Rewriter<'a>,
+    forwards_stores: bool,
     /// Of the old function. All else is about the new one.
     roots: Roots,
     ranges: Ranges,
@@ -179,7 +190,7 @@ impl Simplifier<'_> {
                 self.rewriter.new.push(data.op.clone(), operands, &[]);
                 self.learn(operands[0], true);
             }
-            Op::Store => {
+            Op::Store if self.forwards_stores => {
                 self.rewriter.new.push(Op::Store, operands, &[]);
                 *self.version(data.operands[0]) += 1;
                 let element = Element {
@@ -277,10 +288,7 @@ impl Simplifier<'_> {
 }
 
 fn can_speculate(f: &Function, arms: [Region; 2]) -> bool {
-    let is_cheap = |op: &Op| match op {
-        Op::Math(_) | Op::Binary(Binary::Div | Binary::Rem) | Op::Unary(Unary::Sqrt) => false,
-        op => op.is_pure() || *op == Op::If,
-    };
+    let is_cheap = |op: &Op| op.is_cheap() || *op == Op::If;
     let mut insts = arms.into_iter().flat_map(|arm| f.walk(arm));
     insts.by_ref().take(MAX_SPECULATED).all(|inst| is_cheap(&f[inst].op)) && insts.next().is_none()
 }

@@ -1,0 +1,127 @@
+//! Separates what a loop carries to its next trip from what it leaves behind when it stops.
+//!
+//! After `if found { break }`, a counter's next value is `found ? d : d + 2`. But a next trip
+//! happens only when nothing was found, so there it is just `d + 2`: the same in all lanes, and
+//! ready before the test. The value left behind gets a position of its own, which is often dead.
+
+use std::collections::HashMap;
+use trefoil_ir::{Binary, Definition, Function, Inst, Op, Region, Rewrite, Rewriter, Unary, Value, Values};
+
+/// How many operations deep a next value is worked out again.
+const MAX_DEPTH: u32 = 6;
+
+/// Simplifies each loop's next values by what holds when it goes on. Simplify afterwards.
+pub fn separate_carried(f: &Function) -> Function {
+    Separator(Rewriter::new(f)).run()
+}
+
+struct Separator<'a>(Rewriter<'a>);
+
+impl<'a> Rewrite<'a> for Separator<'a> {
+    fn rewriter(&mut self) -> &mut Rewriter<'a> {
+        &mut self.0
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let old = self.0.old;
+        let data = &old[inst];
+        if !matches!(data.op, Op::Loop | Op::For) || old.constant(old[data.regions[0]].yields[0]).is_some() {
+            return self.copy(inst);
+        }
+        let body = data.regions[0];
+        let mut operands = self.0.values(&data.operands);
+        let first_initial = operands.len() - data.results.len();
+        let params = self.0.new.begin(&old.types(&old[body].params));
+        let new_body = *self.0.new.open_regions().last().expect("it was just opened");
+        let mut yields = self.splice(body, &params);
+
+        let next_trip = NextTrip { body, facts: facts(old, old[body].yields[0]) };
+        let mut positions = Vec::new();
+        for (at, &next) in old[body].yields[1..].iter().enumerate() {
+            let simpler = next_trip.value(&mut self.0, next, MAX_DEPTH);
+            match simpler.filter(|&simpler| simpler != yields[1 + at]) {
+                Some(simpler) => {
+                    positions.push(yields.len() - 1);
+                    self.0.new.region_param(new_body, old.ty(next));
+                    operands.push(operands[first_initial + at]);
+                    let left_behind = std::mem::replace(&mut yields[1 + at], simpler);
+                    yields.push(left_behind);
+                }
+                None => positions.push(at),
+            }
+        }
+        self.0.new.end(&yields);
+        self.0.imitate(inst);
+        let results = self.0.new.push(data.op.clone(), &operands, &[new_body]);
+        let results: Values = positions.into_iter().map(|at| results[at]).collect();
+        self.0.bind_all(&data.results, &results);
+    }
+}
+
+/// The conditions that are settled when `again` holds.
+fn facts(f: &Function, again: Value) -> HashMap<Value, bool> {
+    let (mut facts, mut pending) = (HashMap::new(), vec![(again, true)]);
+    while let Some((condition, holds)) = pending.pop() {
+        let Definition::Result(inst, at) = f[condition].definition else { continue };
+        if facts.insert(condition, holds).is_some() {
+            continue;
+        }
+        let inst = &f[inst];
+        match inst.op {
+            Op::Unary(Unary::Not) => pending.push((inst.operands[0], !holds)),
+            Op::Binary(op @ (Binary::And | Binary::Or)) if holds == (op == Binary::And) => {
+                pending.extend(inst.operands.iter().map(|&part| (part, holds)));
+            }
+            Op::If => {
+                let yielded = [0, 1].map(|arm| f[inst.regions[arm]].yields[at]);
+                if let Some(excluded) =
+                    yielded.iter().position(|&y| f.int_constant(y) == Some((!holds).into()))
+                {
+                    pending.extend([(inst.operands[0], excluded == 1), (yielded[1 - excluded], holds)]);
+                }
+            }
+            _ => {}
+        }
+    }
+    facts
+}
+
+struct NextTrip {
+    body: Region,
+    facts: HashMap<Value, bool>,
+}
+
+impl NextTrip {
+    /// What an old value is if the loop goes on, computed at the end of the new body.
+    fn value(&self, rewriter: &mut Rewriter, value: Value, depth: u32) -> Option<Value> {
+        let old = rewriter.old;
+        if let Some(&holds) = self.facts.get(&value) {
+            return Some(rewriter.new.literal(holds));
+        }
+        let is_inside = old.is_defined_in(value, self.body);
+        let simpler = (is_inside && depth > 0).then(|| self.recompute(rewriter, value, depth - 1)).flatten();
+        let is_in_scope = !is_inside || old.region_of(value) == self.body;
+        simpler.or_else(|| is_in_scope.then(|| rewriter.value(value)))
+    }
+
+    fn recompute(&self, rewriter: &mut Rewriter, value: Value, depth: u32) -> Option<Value> {
+        let old = rewriter.old;
+        let Definition::Result(inst, at) = old[value].definition else { return None };
+        let data = &old[inst];
+        let arm =
+            data.operands.first().and_then(|first| self.facts.get(first)).map(|&holds| usize::from(!holds));
+        match (&data.op, arm) {
+            (Op::If, Some(arm)) => self.value(rewriter, old[data.regions[arm]].yields[at], depth),
+            (Op::Select, Some(arm)) => self.value(rewriter, data.operands[1 + arm], depth),
+            (op, _) if op.is_cheap() => {
+                let operands = data.operands.iter().map(|&operand| self.value(rewriter, operand, depth));
+                let operands = operands.collect::<Option<Values>>()?;
+                (data.parent != self.body || operands != rewriter.values(&data.operands)).then(|| {
+                    rewriter.imitate(inst);
+                    rewriter.new.op(op.clone(), &operands)
+                })
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Finds the clamps, wraps and tests that matter only in a loop's first or last few iterations.
+//!
+//! This is a guess, from the shape of the operands. The guard then finds where it is right.
+
+use crate::analysis::{Bounds, Claim, Edge, Footprints, Poly};
+use std::collections::HashSet;
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Value};
+
+/// An edge is at most this many iterations wide, beside the reach of inner loops.
+const MAX_WIDTH: i128 = 32;
+
+pub(super) struct Edges<'a> {
+    f: &'a Function,
+    footprints: &'a Footprints<'a>,
+    index: Value,
+    ends: [Poly; 2],
+    /// The indices of inner loops, and what their bounds are made of: a filter's radius, say.
+    halo: HashSet<Value>,
+}
+
+impl<'a> Edges<'a> {
+    pub fn new(f: &'a Function, footprints: &'a Footprints<'a>, of_loop: Inst) -> Self {
+        let body = f[of_loop].regions[0];
+        let index = f[body].params[0];
+        let ends = [0, 1].map(|end| footprints.poly(f[of_loop].operands[end]));
+        let is_long = |value| value == index || ends[1].values().any(|size| size == value);
+        let mut halo = HashSet::new();
+        for inner in f.walk(body).map(|inst| &f[inst]).filter(|inst| inst.op == Op::For) {
+            let bounds = [0, 1].map(|end| footprints.poly(inner.operands[end]));
+            let values: Vec<Value> = bounds.iter().flat_map(Poly::values).collect();
+            if !values.iter().any(|&value| is_long(value)) {
+                halo.extend(values.into_iter().chain([f[inner.regions[0]].params[0]]));
+            }
+        }
+        Self { f, footprints, index, ends, halo }
+    }
+
+    /// What an instruction comes to away from the edges, if it looks like a test for one.
+    pub fn guess(&self, bounds: &Bounds, inst: Inst) -> Option<Edge> {
+        let inst = &self.f[inst];
+        let &[a, b] = &inst.operands[..] else { return None };
+        if self.f.ty(a).is_array() || !self.f.scalar(a).is_int() {
+            return None;
+        }
+        let compare = match inst.op {
+            Op::Compare(compare) => compare,
+            Op::Binary(Binary::Min) => Compare::Le,
+            Op::Binary(Binary::Max) => Compare::Ge,
+            Op::Binary(Binary::Rem) => return self.periodic(bounds, a, b),
+            _ => return None,
+        };
+        let is_equality = matches!(compare, Compare::Eq | Compare::Ne);
+        let difference = &self.footprints.poly(a) - &self.footprints.poly(b);
+        let is_greater = self.is_mostly_positive(&difference, !is_equality)?;
+        let (holding, outcome) = match compare {
+            _ if is_equality => (if is_greater { Compare::Gt } else { Compare::Lt }, compare == Compare::Ne),
+            _ if is_greater == matches!(compare, Compare::Gt | Compare::Ge) => (compare, true),
+            _ => (compare.negated(), false),
+        };
+        Some(Edge { outcome, needs: bounds.slack(holding, a, b)?.into_needs() })
+    }
+
+    /// `(i + 1) % n` is mostly its dividend, and `(i + n - 1) % n` is `n` less.
+    fn periodic(&self, bounds: &Bounds, dividend: Value, period: Value) -> Option<Edge> {
+        let [a, n] = [dividend, period].map(|value| self.footprints.poly(value));
+        let is_in_period = |a: &Poly| {
+            self.is_mostly_positive(a, true) == Some(true)
+                && self.is_mostly_positive(&(a - &n), true) == Some(false)
+        };
+        let outcome = [true, false]
+            .into_iter()
+            .find(|&first| is_in_period(&if first { a.clone() } else { &a - &n }))?;
+        let [Claim { poly: a, needs: of_a }, Claim { poly: n, needs: of_n }] =
+            [dividend, period].map(|value| bounds.exact(value));
+        let remainder = if outcome { a } else { &a - &n };
+        let needs = [&n - &remainder + -1, remainder].into_iter().chain(of_a).chain(of_n).collect();
+        Some(Edge { outcome, needs })
+    }
+
+    /// The sign in most iterations, of something that crosses zero near one end of the loop.
+    fn is_mostly_positive(&self, poly: &Poly, with_halo: bool) -> Option<bool> {
+        let (slope, rest) = poly.split(self.index);
+        let step = slope.as_constant().filter(|&step| step != 0)?;
+        let is_near_zero = |end: &Poly| {
+            let at_end = &slope.times(end)? + &rest;
+            let is_halo = |value| with_halo && self.halo.contains(&value);
+            Some(at_end.constant_term().abs() <= MAX_WIDTH * step.abs() && at_end.values().all(is_halo))
+        };
+        let [at_start, at_end] = [is_near_zero(&self.ends[0])?, is_near_zero(&self.ends[1])?];
+        (at_start != at_end).then_some(at_start == (step > 0))
+    }
+}

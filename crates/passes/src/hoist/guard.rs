@@ -1,0 +1,178 @@
+//! Emits the test of a proof's conditions, in 64-bit arithmetic that is itself shown not to wrap.
+
+use crate::analysis::{Atom, Poly};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use trefoil_ir::{Binary, Compare, Inst, Rewriter, Scalar, Unary, Value};
+
+/// The greatest magnitude of a product that passes. With [`MAX_CONSTANT`], a sum of them fits `i64`.
+const MAX_PRODUCT: i128 = 1 << 56;
+const MAX_CONSTANT: i128 = 1 << 61;
+
+/// Whether a condition's numbers are small enough for a guard.
+pub(super) fn can_evaluate(poly: &Poly) -> bool {
+    let atom_fits = |atom: &Atom| match atom {
+        Atom::Min(both) | Atom::Max(both) | Atom::Div(both) => both.iter().all(can_evaluate),
+        Atom::Value(_) => true,
+    };
+    poly.is_small()
+        && poly.terms().all(|(atoms, factor)| {
+            factor.abs() <= if atoms.is_empty() { MAX_CONSTANT } else { MAX_PRODUCT }
+                && atoms.iter().all(atom_fits)
+        })
+}
+
+/// Emits the start and end of the iterations in which no condition is negative.
+pub(super) fn interior(rewriter: &mut Rewriter, of_loop: Inst, conditions: &BTreeSet<Poly>) -> [Value; 2] {
+    let old = rewriter.old;
+    let index = old[old[of_loop].regions[0]].params[0];
+    let passes = rewriter.new.literal(true);
+    let mut guard = Guard { rewriter, passes, atoms: HashMap::new() };
+    let [start, end] = [0, 1].map(|end| guard.atom(&Atom::Value(old[of_loop].operands[end])));
+    let (mut low, mut high) = (start, end);
+    for condition in strictest(conditions) {
+        let (step, rest) = condition.split(index);
+        let (step, rest) = (step.constant_term(), guard.poly(&rest));
+        if step == 0 {
+            guard.require(Compare::Ge, rest, 0);
+            continue;
+        }
+        let steps = guard.floor_divide(rest, step.abs());
+        let new = &mut guard.rewriter.new;
+        if step > 0 {
+            let first = new.unary(Unary::Neg, steps);
+            low = new.binary(Binary::Max, low, first);
+        } else {
+            let past_last = new.binary_int(Binary::Add, steps, 1);
+            high = new.binary(Binary::Min, high, past_last);
+        }
+    }
+    let Guard { rewriter: Rewriter { new, .. }, passes, .. } = guard;
+    let has_room = new.compare(Compare::Lt, low, high);
+    let passes = new.binary(Binary::And, passes, has_room);
+    [low, high].map(|bound| {
+        let bound = new.select(passes, bound, start);
+        new.cast(old.scalar(index), bound)
+    })
+}
+
+/// Of conditions that differ only by a constant, the one that fails first.
+fn strictest(conditions: &BTreeSet<Poly>) -> impl Iterator<Item = Poly> {
+    let mut least = BTreeMap::new();
+    for condition in conditions {
+        let constant = condition.constant_term();
+        let entry = least.entry(condition.clone() + -constant).or_insert(constant);
+        *entry = constant.min(*entry);
+    }
+    least.into_iter().map(|(varying, constant)| varying + constant)
+}
+
+/// Emits a polynomial of plain values in one integer type.
+pub(super) fn wrapping(rewriter: &mut Rewriter, poly: &Poly, ty: Scalar) -> Value {
+    let mut sum = rewriter.new.int(ty, 0);
+    for (atoms, factor) in in_order_of_definition(poly) {
+        let mut product = rewriter.new.int(ty, factor);
+        for atom in atoms {
+            let &Atom::Value(value) = atom else { unreachable!("only bounds hold other atoms") };
+            let value = rewriter.value(value);
+            let value = rewriter.new.cast(ty, value);
+            product = rewriter.new.binary(Binary::Mul, value, product);
+        }
+        sum = rewriter.new.binary(Binary::Add, sum, product);
+    }
+    sum
+}
+
+/// Early values first, so that the first terms of a sum can leave inner loops.
+fn in_order_of_definition(poly: &Poly) -> Vec<(&[Atom], i128)> {
+    let mut terms: Vec<_> = poly.terms().collect();
+    terms.sort_by_key(|(atoms, _)| atoms.last());
+    terms
+}
+
+struct Guard<'a, 'r> {
+    rewriter: &'r mut Rewriter<'a>,
+    /// Whether all that was required so far holds.
+    passes: Value,
+    atoms: HashMap<Atom, Value>,
+}
+
+impl Guard<'_, '_> {
+    fn require(&mut self, op: Compare, value: Value, limit: i128) {
+        let holds = self.rewriter.new.compare_int(op, value, limit);
+        self.passes = self.rewriter.new.binary(Binary::And, self.passes, holds);
+    }
+
+    fn require_within(&mut self, value: Value, magnitude: i128) {
+        let ty = self.rewriter.new.scalar(value);
+        if ty.max_int() > magnitude {
+            self.require(Compare::Le, value, magnitude);
+        }
+        if ty.min_int() < -magnitude {
+            self.require(Compare::Ge, value, -magnitude);
+        }
+    }
+
+    fn poly(&mut self, poly: &Poly) -> Value {
+        let mut sum = self.rewriter.new.literal(0i64);
+        for (atoms, factor) in in_order_of_definition(poly) {
+            let product = self.product(atoms, factor);
+            sum = self.rewriter.new.binary(Binary::Add, sum, product);
+        }
+        sum
+    }
+
+    fn product(&mut self, atoms: &[Atom], factor: i128) -> Value {
+        let values: Vec<Value> = atoms.iter().map(|atom| self.atom(atom)).collect();
+        let limit = MAX_PRODUCT / factor.abs();
+        match values[..] {
+            [] => {}
+            [_] if factor.abs() == 1 => {}
+            [value] => self.require_within(value, limit),
+            _ => {
+                // A float cannot wrap, and the limit leaves room for its rounding.
+                let new = &mut self.rewriter.new;
+                let estimate = values.iter().fold(new.literal(1.0), |estimate, &value| {
+                    let value = new.cast(Scalar::F64, value);
+                    new.binary(Binary::Mul, estimate, value)
+                });
+                let magnitude = new.unary(Unary::Abs, estimate);
+                self.require(Compare::Le, magnitude, limit);
+            }
+        }
+        let new = &mut self.rewriter.new;
+        let product =
+            values.iter().fold(new.literal(1i64), |product, &value| new.binary(Binary::Mul, product, value));
+        new.binary_int(Binary::Mul, product, factor)
+    }
+
+    fn atom(&mut self, atom: &Atom) -> Value {
+        if let Some(&known) = self.atoms.get(atom) {
+            return known;
+        }
+        let mut binary = |op, both: &[Poly; 2]| {
+            let [a, b] = both.each_ref().map(|poly| self.poly(poly));
+            self.rewriter.new.binary(op, a, b)
+        };
+        let value = match atom {
+            Atom::Min(both) => binary(Binary::Min, both),
+            Atom::Max(both) => binary(Binary::Max, both),
+            Atom::Div(both) => binary(Binary::Div, both),
+            &Atom::Value(value) => self.rewriter.value(value),
+        };
+        self.require_within(value, MAX_PRODUCT);
+        let value = self.rewriter.new.cast(Scalar::I64, value);
+        self.atoms.insert(atom.clone(), value);
+        value
+    }
+
+    fn floor_divide(&mut self, value: Value, divisor: i128) -> Value {
+        let new = &mut self.rewriter.new;
+        if divisor.count_ones() == 1 {
+            return new.binary_int(Binary::Shr, value, divisor.trailing_zeros().into());
+        }
+        let is_negative = new.compare_int(Compare::Lt, value, 0);
+        let lowered = new.binary_int(Binary::Sub, value, divisor - 1);
+        let dividend = new.select(is_negative, lowered, value);
+        new.binary_int(Binary::Div, dividend, divisor)
+    }
+}

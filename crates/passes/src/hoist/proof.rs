@@ -1,0 +1,246 @@
+//! What a loop's body can do without, and the conditions under which it can.
+
+use super::{edges::Edges, guard};
+use crate::analysis::{Bounds, Footprints, Poly, Ranges, Terms};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Unary, Value};
+
+/// A guard with more conditions would cost more than the checks in a short loop.
+const MAX_CONDITIONS: usize = 400;
+
+/// How far a condition is taken apart into `&` and `|`.
+const MAX_LOGIC_DEPTH: u32 = 6;
+
+/// The simpler version of one parallel loop's body.
+pub(crate) struct Proof {
+    of_loop: Inst,
+    /// None may be negative. In each, the loop's index has a constant factor.
+    conditions: BTreeSet<Poly>,
+    changes: HashMap<Inst, Change>,
+    /// Whether the simpler version can still fault.
+    pub keeps_checks: bool,
+}
+
+enum Change {
+    Drop,
+    Truth(bool),
+    /// Arithmetic in the result's type, on values that the instruction comes after.
+    Number(Poly),
+}
+
+impl Proof {
+    pub fn new(f: &Function, ranges: &Ranges, footprints: &Footprints, of_loop: Inst) -> Self {
+        let body = f[of_loop].regions[0];
+        let edges = Edges::new(f, footprints, of_loop);
+        let bounds = Bounds::with_edges(f, ranges, body, |bounds, inst| {
+            edges.guess(bounds, inst).filter(|edge| solve(f, bounds, body, &edge.needs).is_some())
+        });
+        let proof =
+            Self { of_loop, conditions: BTreeSet::new(), changes: HashMap::new(), keeps_checks: false };
+        let mut prover = Prover { f, bounds, body, proof, seen: HashSet::new() };
+        prover.region(body, &Caveats::default());
+        prover.proof
+    }
+
+    pub fn is_useful(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    /// Emits the guard, and returns the start and end of the iterations that the proof holds for.
+    pub fn interior(&self, rewriter: &mut Rewriter) -> [Value; 2] {
+        guard::interior(rewriter, self.of_loop, &self.conditions)
+    }
+}
+
+/// Conditions that a guard can test, from which `needs` follow.
+fn solve(f: &Function, bounds: &Bounds, body: Region, needs: &BTreeSet<Poly>) -> Option<BTreeSet<Poly>> {
+    let index = f[body].params[0];
+    let conditions = bounds.reduce(needs, Terms { outside: body, index: Some(index) })?;
+    let (linear, others): (BTreeSet<Poly>, BTreeSet<Poly>) =
+        conditions.into_iter().partition(|condition| condition.split(index).0.as_constant().is_some());
+    let conditions = &linear | &bounds.reduce(&others, Terms { outside: body, index: None })?;
+    conditions.iter().all(guard::can_evaluate).then_some(conditions)
+}
+
+/// What the branches around a check may protect it from. Hoisting such a check would be right,
+/// but its guard would likely fail, and take the gain of all the others with it.
+#[derive(Clone, Default)]
+struct Caveats {
+    /// A branch depends on an argument, as in `if has_bias`.
+    everything: bool,
+    /// The values that branches compare.
+    tested: Vec<Value>,
+}
+
+struct Prover<'a> {
+    f: &'a Function,
+    bounds: Bounds<'a>,
+    body: Region,
+    proof: Proof,
+    /// The parts of indices that have been searched for casts.
+    seen: HashSet<Value>,
+}
+
+impl Prover<'_> {
+    fn region(&mut self, region: Region, caveats: &Caveats) {
+        let f = self.f;
+        for &inst in &f[region].insts {
+            let data = &f[inst];
+            match data.op {
+                Op::Check(..) => {
+                    let needs = self.needs(data.operands[0], MAX_LOGIC_DEPTH);
+                    let is_dropped =
+                        needs.is_some_and(|needs| self.try_change(inst, Change::Drop, &needs, caveats));
+                    self.proof.keeps_checks |= !is_dropped;
+                }
+                Op::If => match self.settled(data.operands[0]) {
+                    Some(holds) => self.region(data.regions[usize::from(!holds)], caveats),
+                    None => {
+                        let mut caveats = caveats.clone();
+                        self.add_caveats(data.operands[0], &mut caveats, MAX_LOGIC_DEPTH);
+                        data.regions.iter().for_each(|&arm| self.region(arm, &caveats));
+                    }
+                },
+                _ if data.op.is_loop() => self.region(data.regions[0], caveats),
+                _ if data.op.is_access() => self.widen_index(data.operands[1], caveats),
+                _ if data.op.is_pure() => self.settle_edge(inst),
+                _ => {}
+            }
+        }
+    }
+
+    fn try_change(&mut self, inst: Inst, change: Change, needs: &BTreeSet<Poly>, caveats: &Caveats) -> bool {
+        let is_protected =
+            caveats.everything || needs.iter().flat_map(Poly::values).any(|v| caveats.tested.contains(&v));
+        let conditions = (!is_protected).then(|| solve(self.f, &self.bounds, self.body, needs)).flatten();
+        let Some(conditions) = conditions.filter(|_| self.proof.conditions.len() < MAX_CONDITIONS) else {
+            return false;
+        };
+        self.proof.conditions.extend(conditions);
+        self.proof.changes.insert(inst, change);
+        true
+    }
+
+    fn settled(&self, condition: Value) -> Option<bool> {
+        let trefoil_ir::Definition::Result(inst, _) = self.f[condition].definition else { return None };
+        if let Change::Truth(holds) = self.proof.changes.get(&inst)? { Some(*holds) } else { None }
+    }
+
+    fn settle_edge(&mut self, inst: Inst) {
+        let data = &self.f[inst];
+        let Some(edge) = self.bounds.edge(data.results[0]).cloned() else { return };
+        let operand = |at: usize| match self.f.int_constant(data.operands[at]) {
+            Some(constant) => Poly::from(constant),
+            None => data.operands[at].into(),
+        };
+        let change = match (&data.op, edge.outcome) {
+            (_, outcome) if self.f.scalar(data.results[0]) == Scalar::Bool => Change::Truth(outcome),
+            (_, true) => Change::Number(operand(0)),
+            (Op::Binary(Binary::Rem), false) => Change::Number(&operand(0) - &operand(1)),
+            (_, false) => Change::Number(operand(1)),
+        };
+        self.try_change(inst, change, &edge.needs, &Caveats::default());
+    }
+
+    /// Moves the widening casts in an index inside its arithmetic, which the guard proves not to
+    /// wrap. Only then is it plain that neighbouring lanes touch neighbouring elements.
+    fn widen_index(&mut self, index: Value, caveats: &Caveats) {
+        let (f, mut pending) = (self.f, vec![index]);
+        while let Some(value) = pending.pop() {
+            let trefoil_ir::Definition::Result(inst, _) = f[value].definition else { continue };
+            let data = &f[inst];
+            if !data.op.is_pure() || !f.is_defined_in(value, self.body) || !self.seen.insert(value) {
+                continue;
+            }
+            match data.op {
+                Op::Cast(to) if to.is_int() && f.scalar(data.operands[0]).bits() < to.bits() => {
+                    let source = self.bounds.exact(data.operands[0]);
+                    let moves = source.poly.values().any(|value| value == f[self.body].params[0]);
+                    if moves && source.poly.as_value().is_none() {
+                        self.try_change(inst, Change::Number(source.poly), &source.needs, caveats);
+                    }
+                }
+                _ => pending.extend(&data.operands),
+            }
+        }
+    }
+
+    /// What makes a condition hold.
+    fn needs(&self, condition: Value, depth: u32) -> Option<BTreeSet<Poly>> {
+        let f = self.f;
+        if f.constant(condition).is_some() {
+            return None;
+        }
+        if !f.is_defined_in(condition, self.body) {
+            return Some([Poly::from(condition) + -1].into());
+        }
+        if let Some(edge) = self.bounds.edge(condition).filter(|edge| edge.outcome) {
+            return Some(edge.needs.clone());
+        }
+        let (op, &[a, b]) = f.expression(condition)? else { return None };
+        let part = |part: Value| self.needs(part, depth.checked_sub(1)?);
+        match *op {
+            Op::Binary(Binary::And) => Some(&part(a)? | &part(b)?),
+            Op::Binary(Binary::Or) => [a, b]
+                .into_iter()
+                .filter_map(part)
+                .find(|needs| solve(f, &self.bounds, self.body, needs).is_some()),
+            // A divisor is likely to be positive.
+            Op::Compare(Compare::Ne) if f.int_constant(b).is_some_and(|constant| constant <= 0) => {
+                Some(self.bounds.slack(Compare::Gt, a, b)?.into_needs())
+            }
+            Op::Compare(op) if f.scalar(a).is_int() => Some(self.bounds.slack(op, a, b)?.into_needs()),
+            _ => None,
+        }
+    }
+
+    fn add_caveats(&self, condition: Value, caveats: &mut Caveats, depth: u32) {
+        let f = self.f;
+        let Some(inst) = f.producer(condition).filter(|_| f.is_defined_in(condition, self.body)) else {
+            caveats.everything |= !f.is_defined_in(condition, self.body);
+            return;
+        };
+        match inst.op {
+            Op::Compare(_) if f.scalar(inst.operands[0]).is_int() => {
+                for &operand in &inst.operands {
+                    let poly = self.bounds.exact(operand).poly;
+                    caveats.tested.extend(poly.values().filter(|&value| f.is_defined_in(value, self.body)));
+                }
+            }
+            Op::Binary(_) | Op::Unary(Unary::Not) | Op::If if depth > 0 => {
+                let yields = inst.regions.iter().flat_map(|&arm| &f[arm].yields);
+                let is_condition =
+                    |&&part: &&Value| f.ty(part) == Scalar::Bool.into() && f.constant(part).is_none();
+                for &part in inst.operands.iter().chain(yields).filter(is_condition).take(3) {
+                    self.add_caveats(part, caveats, depth - 1);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Copies the simpler version of a body.
+pub(crate) struct Unchecked<'a, 'r> {
+    pub rewriter: &'r mut Rewriter<'a>,
+    pub proof: &'r Proof,
+}
+
+impl<'a> Rewrite<'a> for Unchecked<'a, '_> {
+    fn rewriter(&mut self) -> &mut Rewriter<'a> {
+        self.rewriter
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let old = self.rewriter.old;
+        let value = match self.proof.changes.get(&inst) {
+            None => return self.copy(inst),
+            Some(Change::Drop) => return,
+            Some(&Change::Truth(holds)) => self.rewriter.new.literal(holds),
+            Some(Change::Number(poly)) => {
+                guard::wrapping(self.rewriter, poly, old.scalar(old[inst].results[0]))
+            }
+        };
+        self.rewriter.bind(old[inst].results[0], value);
+    }
+}

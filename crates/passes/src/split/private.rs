@@ -1,0 +1,108 @@
+//! Private histograms: a part accumulates into a copy of its own, and merges it once at its end.
+
+use super::{kernel::Kernel, parts::Parts};
+use std::collections::BTreeMap;
+use trefoil_ir::{Binary, Builder, Compare, Function, Inst, Op, Reducer, Scalar, Value};
+
+/// The longest array that is copied, in bytes.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// A copy pays if the part does this many operations for each element, to clear and merge it.
+const WORK_PER_ELEMENT: f64 = 64.0;
+
+/// One array's copy. Whether it is used is settled as the program runs.
+pub(super) struct PrivateCopy {
+    /// The array in the old function. All else is about the kernel.
+    pub original: Value,
+    op: Binary,
+    shared: Value,
+    private: Value,
+    /// Zero if the copy is not used.
+    length: Value,
+    is_used: Value,
+}
+
+impl PrivateCopy {
+    /// Makes a copy, full of the identity, of each array that the loop only accumulates into.
+    pub fn start_all(kernel: &mut Kernel, parallel: Inst, parts: &Parts) -> Vec<Self> {
+        let old = kernel.rewriter.old;
+        let mut accesses: BTreeMap<Value, Vec<Inst>> = BTreeMap::new();
+        for inst in old.walk(old[parallel].regions[0]).filter(|&inst| old[inst].op.is_access()) {
+            accesses.entry(old[inst].operands[0]).or_default().push(inst);
+        }
+        let start = |(array, accesses): (Value, Vec<Inst>)| {
+            let is_outer =
+                !old.is_defined_in(array, old[parallel].regions[0]) && kernel.roots.is_alone(array);
+            let op = sole_operation(old, parallel, &accesses).filter(|_| is_outer)?;
+            Some(Self::start(kernel, array, op, parts))
+        };
+        accesses.into_iter().filter_map(start).collect()
+    }
+
+    fn start(kernel: &mut Kernel, original: Value, op: Binary, parts: &Parts) -> Self {
+        let ty = kernel.rewriter.old.scalar(original);
+        let (array, envelope) = (kernel.envelope.value(original), &mut kernel.envelope.new);
+        let length = envelope.op(Op::Len, &[array]);
+        let (elements, price) = (envelope.cast(Scalar::F64, length), envelope.literal(WORK_PER_ELEMENT));
+        let cost = envelope.binary(Binary::Mul, elements, price);
+        let tests = [
+            envelope.compare(Compare::Le, cost, parts.work),
+            envelope.compare_int(Compare::Le, length, (MAX_BYTES / ty.bytes()).into()),
+            envelope.compare_int(Compare::Gt, parts.count, 1),
+        ];
+        let pays =
+            tests.into_iter().reduce(|a, b| envelope.binary(Binary::And, a, b)).expect("there are three");
+        let zero = envelope.literal(0u64);
+        let length = envelope.select(pays, length, zero);
+
+        let length = kernel.take(length, false);
+        let (shared, new) = (kernel.rewriter.value(original), &mut kernel.rewriter.new);
+        let (zero, identity) = (new.literal(0u64), new.identity(op, ty));
+        let private = new.op(Op::Alloc(ty), &[length]);
+        if new.constant(identity).is_some_and(|identity| identity.bits() != 0) {
+            new.for_range([zero, length], &[], |new, index, _| {
+                new.store(private, index, identity);
+                Vec::new()
+            });
+        }
+        Self { original, op, shared, private, length, is_used: new.compare_int(Compare::Ne, length, 0) }
+    }
+
+    pub fn accumulate(&self, new: &mut Builder, index: Value, value: Value) {
+        let into = |array| {
+            move |new: &mut Builder| new.push(Op::Accumulate(self.op), &[array, index, value], &[]).to_vec()
+        };
+        new.if_else(self.is_used, into(self.private), into(self.shared));
+    }
+
+    pub fn merge(&self, new: &mut Builder) {
+        let (ty, zero) = (new.scalar(self.private), new.literal(0u64));
+        let identity = new.identity(self.op, ty);
+        new.for_range([zero, self.length], &[], |new, index, _| {
+            let value = new.load(ty, self.private, index);
+            let [bits, untouched] = [value, identity].map(|value| match ty.is_float() {
+                true => new.op(Op::Bitcast(ty.unsigned()), &[value]),
+                false => value,
+            });
+            let is_touched = new.compare(Compare::Ne, bits, untouched);
+            let add = |new: &mut Builder| {
+                new.push(Op::Accumulate(self.op), &[self.shared, index, value], &[]).to_vec()
+            };
+            new.if_else(is_touched, add, |_| Vec::new()).to_vec()
+        });
+    }
+}
+
+/// The operation, if all these accesses accumulate whole elements by it, and may be regrouped.
+fn sole_operation(f: &Function, parallel: Inst, accesses: &[Inst]) -> Option<Binary> {
+    let first = &f[accesses[0]];
+    let (Op::Accumulate(op), ty) = (&first.op, f.scalar(first.operands[0])) else { return None };
+    let are_alike =
+        accesses.iter().all(|&access| f[access].op == first.op && f.accessed_type(&f[access]) == ty);
+    // Several updates of one float by one iteration keep their order, and start from the element.
+    let loops_around =
+        f.ancestors(first.parent).filter_map(|region| f[region].owner).filter(|&owner| f[owner].op.is_loop());
+    let is_once = accesses.len() == 1 && loops_around.take(1).eq([parallel]);
+    let is_fast = accesses.iter().all(|&access| f[access].fast);
+    (are_alike && (!Reducer::Fold(*op).rounds(ty) || is_once || is_fast)).then_some(*op)
+}
