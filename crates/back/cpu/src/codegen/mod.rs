@@ -1,13 +1,80 @@
-//! From a normalised function to LLVM text.
+//! From a normalised function to LLVM text, with explicit vectors.
+//!
+//! The envelope is compiled as well as the kernels, so a call never comes back to an interpreter.
+//! Each innermost parallel loop runs a *gang* of iterations at a time, one in each lane.
 
-use crate::isa::Isa;
-use std::fmt::Display;
-use trefoil_ir::Function;
+mod access;
+mod accumulate;
+mod allocate;
+mod arithmetic;
+mod control;
+mod convert;
+mod divide;
+mod fault;
+mod function;
+mod gang;
+mod interleave;
+mod parallel;
+mod reduce;
+mod register;
+mod schedule;
+mod writer;
 
-/// The passes that LLVM runs.
-pub const PIPELINE: &str = "early-cse";
+use crate::{abi::Site, isa::Isa};
+use function::{Lowering, Role};
+use std::{collections::HashMap, fmt::Display};
+use trefoil_ir::{Function, Module};
+use trefoil_passes::{
+    expand_math, hoist_checks, separate_carried, simplify, split, tile, unroll, unroll_with_inner_parallel,
+    widen,
+};
+use writer::Globals;
 
-/// Not written yet: the module is empty, so loading it is an error.
-pub fn lower(_: &Function, _: Isa, _: bool, _: &mut dyn FnMut(&str, &dyn Display)) -> String {
-    String::new()
+/// The passes that LLVM runs. The code is already optimised, so they only tidy what lowering left.
+pub const PIPELINE: &str = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),adce)";
+
+/// The rows of a tile.
+const TILE_ROWS: usize = 4;
+
+/// Receives a file's name and each stage of the program.
+type Dump<'a> = &'a mut dyn FnMut(&str, &dyn Display);
+
+/// Makes the text of a module that exports [`ENTRY`](crate::abi::ENTRY).
+pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> String {
+    let sites: HashMap<Site, usize> = Site::all(function).into_iter().zip(0..).collect();
+    let module = optimize(function, fast_math, dump);
+    let (mut globals, mut text) = (Globals::default(), String::new());
+    for (id, f) in &module.functions {
+        let role = match f.cold {
+            _ if id.as_u32() as usize == module.functions.len() - 1 => Role::Entry,
+            true => Role::Cold(id),
+            false => Role::Kernel(id),
+        };
+        text += &Lowering::new(f, isa, &sites, &mut globals).finish(role);
+    }
+    format!("{text}{globals}")
+}
+
+/// The cold functions, the kernels, and last the envelope.
+fn optimize(function: &Function, fast_math: bool, dump: Dump) -> Module {
+    let (mut f, mut module) = (function.clone(), Module::default());
+    if fast_math {
+        f.make_fast();
+    }
+    // Unrolling an outer loop may give an inner one constant bounds.
+    for _ in 0..2 {
+        f = simplify(&unroll_with_inner_parallel(&f));
+    }
+    f = simplify(&separate_carried(&f));
+    f = simplify(&widen(&f));
+    f = simplify(&tile(&f, TILE_ROWS));
+    f = simplify(&hoist_checks(&f));
+    dump("optimized.tir", &f);
+    f = simplify(&expand_math(&f, &mut module));
+    f = simplify(&unroll(&f));
+    let envelope = split(&f, &mut module);
+    module.functions.push(envelope);
+    module.functions.values_mut().for_each(|f| *f = simplify(f));
+    dump("split.tir", &module);
+    module
 }

@@ -1,0 +1,185 @@
+//! Loads and stores: whole vectors where lanes lie close together, and else gathers and scatters.
+
+use super::{
+    function::Lowering,
+    gang::Regs,
+    register::{Reg, Ty},
+    writer::AliasClass,
+};
+use trefoil_ir::{InstData, Scalar, Value};
+
+/// Lanes up to this many elements apart are reached by whole vectors and shuffles.
+pub const MAX_SHUFFLED_STRIDE: i64 = 8;
+
+/// Where the lanes of an access lie.
+#[derive(Clone)]
+pub enum Addresses {
+    /// From the first lane's address, this many elements apart.
+    Strided(Reg, i64),
+    Scattered(Regs),
+}
+
+impl Lowering<'_> {
+    pub fn alias_class(&self, array: Value) -> AliasClass {
+        Some(self.roots.class(array).as_u32())
+    }
+
+    pub fn addresses(&mut self, access: &InstData) -> Addresses {
+        let (array, index, ty) = (access.operands[0], access.operands[1], self.f.accessed_type(access));
+        if self.is_interleaved(array) {
+            return self.interleaved_addresses(array, index, ty);
+        }
+        if let Some(stride) = self.gang.shapes.access_stride(access) {
+            return Addresses::Strided(
+                self.out.offset(ty.into(), self.scalar(array), self.scalar(index)),
+                stride,
+            );
+        }
+        let base = self.uniform(array);
+        let (arrays, indices) = (self.vectors(array), self.vectors(index));
+        let part = |(array, index)| self.out.offset(ty.into(), base.unwrap_or(array), index);
+        Addresses::Scattered(arrays.into_iter().zip(indices).map(part).collect())
+    }
+
+    pub fn pointers(&mut self, addresses: Addresses, ty: Scalar) -> Regs {
+        match addresses {
+            Addresses::Strided(first, stride) => {
+                let steps = self.spread(Reg::word(0), stride);
+                steps.into_iter().map(|steps| self.out.offset(ty.into(), first, steps)).collect()
+            }
+            Addresses::Scattered(pointers) => pointers,
+        }
+    }
+
+    /// The address of a lane.
+    pub fn lane_address(&mut self, first: Reg, stride: i64, ty: Ty, lane: u32) -> Reg {
+        self.out.offset(ty, first, Reg::from_bits(Ty::WORD, stride.wrapping_mul(lane.into()) as u64))
+    }
+
+    pub fn load(&mut self, inst: &InstData) {
+        self.flush_stores_before(inst);
+        let (result, scalar, class) =
+            (inst.results[0], self.f.accessed_type(inst), self.alias_class(inst.operands[0]));
+        let ty = Ty::from(scalar).times(self.gang.width);
+        // If a program breaks the promise of `parallel`, a check and an access must still see one value.
+        let may_race = self.is_shared.is_some() && self.written.contains(&self.roots.class(inst.operands[0]));
+        let settle = |this: &mut Self, loaded: Reg| match may_race {
+            true => this.out.value(loaded.ty, format_args!("freeze {loaded}")),
+            false => loaded,
+        };
+        let parts = 0..self.gang.parts as usize;
+        let is_shuffled =
+            |stride: i64| self.gang.mask.is_none() && stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64;
+        let is_shuffled = is_shuffled(self.gang.shapes.access_stride(inst).unwrap_or(i64::MAX));
+        let vectors: Regs = match self.addresses(inst) {
+            Addresses::Strided(first, 0) => {
+                let loaded = self.out.load(ty.scalar(), first, class);
+                let loaded = settle(self, loaded);
+                return self.bind_uniform(result, loaded);
+            }
+            Addresses::Strided(first, step @ (1 | -1)) => {
+                parts.map(|part| self.load_neighbours(ty, first, step, part, class)).collect()
+            }
+            Addresses::Strided(first, stride) if is_shuffled => {
+                parts.map(|part| self.load_strided(ty, first, stride, part as u32, class)).collect()
+            }
+            addresses => {
+                let (pointers, mask) = (self.pointers(addresses, scalar), self.active());
+                parts
+                    .map(|part| self.masked_load("masked.gather", ty, pointers[part], mask[part], class))
+                    .collect()
+            }
+        };
+        let vectors = vectors.into_iter().map(|vector| settle(self, vector)).collect();
+        self.values.insert(result, vectors);
+    }
+
+    /// The lowest address of a part whose lanes are neighbours, upwards or downwards.
+    fn lowest_address(&mut self, ty: Ty, first: Reg, step: i64, part: usize) -> Reg {
+        let lowest_lane = part as u32 * ty.lanes + if step < 0 { ty.lanes - 1 } else { 0 };
+        self.lane_address(first, step, ty, lowest_lane)
+    }
+
+    fn in_direction(&mut self, vector: Reg, step: i64) -> Reg {
+        if step > 0 { vector } else { self.out.shuffle(vector, vector, (0..vector.ty.lanes).rev()) }
+    }
+
+    fn load_neighbours(&mut self, ty: Ty, first: Reg, step: i64, part: usize, class: AliasClass) -> Reg {
+        let address = self.lowest_address(ty, first, step, part);
+        let loaded = match self.gang.mask_of(part).map(|mask| self.in_direction(mask, step)) {
+            Some(mask) => self.masked_load("masked.load", ty, address, mask, class),
+            None => self.out.load(ty, address, class),
+        };
+        self.in_direction(loaded, step)
+    }
+
+    /// Loads one half from the lowest lane up and the other from the highest down, so that
+    /// neither reaches past the array.
+    fn load_strided(&mut self, ty: Ty, first: Reg, stride: i64, part: u32, class: AliasClass) -> Reg {
+        let (width, step) = (ty.lanes, stride.unsigned_abs() as u32);
+        let half = ty.times(width / 2 * step);
+        let low = self.lane_address(first, stride, ty, part * width + if stride < 0 { width - 1 } else { 0 });
+        let overlap = step - 1;
+        let high = self.out.offset(ty, low, Reg::word(half.lanes - overlap));
+        let [low, high] = [low, high].map(|address| self.out.load(half.in_memory(), address, class));
+        let position = |lane: u32| {
+            let nth = if stride < 0 { width - 1 - lane } else { lane };
+            nth * step + if nth < width / 2 { 0 } else { overlap }
+        };
+        let stored = self.out.shuffle(low, high, (0..width).map(position));
+        self.out.decode(stored, ty)
+    }
+
+    fn masked_load(&mut self, intrinsic: &str, ty: Ty, address: Reg, mask: Reg, class: AliasClass) -> Reg {
+        let stored = ty.in_memory();
+        let arguments = [address, alignment(stored), mask, Reg::zero(stored)];
+        let (call, tag) =
+            (self.out.declare(&stored, intrinsic, &[stored, address.ty], &arguments), self.out.tag(class));
+        let stored = self.out.value(stored, format_args!("{call}{tag}"));
+        self.out.decode(stored, ty)
+    }
+
+    pub fn store(&mut self, inst: &InstData) {
+        self.flush_stores_before(inst);
+        let (value, scalar, class) =
+            (inst.operands[2], self.f.accessed_type(inst), self.alias_class(inst.operands[0]));
+        let addresses = self.addresses(inst);
+        if let (&Addresses::Strided(address, 0), Some(value)) = (&addresses, self.uniform(value)) {
+            return self.out.store(value, address, class);
+        }
+        let vectors = self.vectors(value);
+        match addresses {
+            Addresses::Strided(first, step @ (1 | -1)) => {
+                for (part, vector) in vectors.into_iter().enumerate() {
+                    let address = self.lowest_address(vector.ty, first, step, part);
+                    let mask = self.gang.mask_of(part).map(|mask| self.in_direction(mask, step));
+                    let vector = self.in_direction(vector, step);
+                    self.store_where(vector, address, mask, class);
+                }
+            }
+            Addresses::Strided(first, stride @ 2..=MAX_SHUFFLED_STRIDE) => {
+                self.defer_store(inst, first, stride, vectors)
+            }
+            addresses => {
+                let (pointers, mask) = (self.pointers(addresses, scalar), self.active());
+                for (part, vector) in vectors.into_iter().enumerate() {
+                    self.store_where(vector, pointers[part], Some(mask[part]), class);
+                }
+            }
+        }
+    }
+
+    /// Stores a vector at one address, or at a vector of them.
+    pub fn store_where(&mut self, vector: Reg, address: Reg, mask: Option<Reg>, class: AliasClass) {
+        let Some(mask) = mask else { return self.out.store(vector, address, class) };
+        let (stored, tag) = (self.out.encode(vector), self.out.tag(class));
+        let intrinsic = if address.ty.is_vector() { "masked.scatter" } else { "masked.store" };
+        let arguments = [stored, address, alignment(stored.ty), mask];
+        let call = self.out.declare(&"void", intrinsic, &[stored.ty, address.ty], &arguments);
+        self.out.effect(format_args!("{call}{tag}"));
+    }
+}
+
+fn alignment(stored: Ty) -> Reg {
+    Reg::from_bits(Ty::int(32), (stored.bits() / 8).into())
+}

@@ -1,0 +1,299 @@
+//! Lowers one function: its parameters and results, its calls, and the choice of what lowers the rest.
+
+use super::{
+    allocate::StackArrays,
+    gang::{Gang, Regs},
+    interleave::StoreGroup,
+    register::{Name, Reg, Ty, listed},
+    writer::{Block, Globals, Writer},
+};
+use crate::{
+    abi::{ENTRY, Site},
+    isa::Isa,
+};
+use std::collections::{HashMap, HashSet};
+use trefoil_ir::{FuncId, Function, Inst, InstData, Op, Region, Value};
+use trefoil_passes::analysis::{Ranges, Roots, Shape};
+
+#[derive(Clone, Copy)]
+pub enum Role {
+    Entry,
+    Kernel(FuncId),
+    Cold(FuncId),
+}
+
+/// The fields of [`Frame`](crate::abi::Frame), in order.
+#[derive(Clone, Copy)]
+pub enum Service {
+    Launch,
+    Fail,
+    Print,
+    Allocate,
+    Mark,
+    Release,
+}
+
+pub struct Lowering<'a> {
+    pub f: &'a Function,
+    pub out: Writer<'a>,
+    pub sites: &'a HashMap<Site, usize>,
+    pub roots: Roots,
+    pub ranges: Ranges,
+    /// The classes of arrays that the function writes.
+    pub written: HashSet<Value>,
+    pub values: HashMap<Value, Regs>,
+    pub gang: Gang,
+    /// The `Interior` that is known to hold in the iterations being lowered.
+    pub interior_test: Option<Inst>,
+    /// In a kernel, whether other parts may be running.
+    pub is_shared: Option<Reg>,
+    /// Returns to the host, which knows the reason.
+    pub stop: Block,
+    pub stack_arrays: StackArrays,
+    pub store_groups: Vec<StoreGroup>,
+    pub scratch: Vec<Reg>,
+    /// Stack space for lists of words, by their length.
+    word_lists: HashMap<usize, Reg>,
+    lengths: HashMap<Value, Reg>,
+    frame: Reg,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(f: &'a Function, isa: Isa, sites: &'a HashMap<Site, usize>, globals: &'a mut Globals) -> Self {
+        let (mut out, roots) = (Writer::new(isa, globals), Roots::new(f));
+        let stop = out.block();
+        Self {
+            f,
+            sites,
+            ranges: Ranges::new(f),
+            written: roots.written(f, f.body),
+            values: HashMap::new(),
+            gang: Gang::single(stop),
+            interior_test: None,
+            is_shared: None,
+            stop,
+            stack_arrays: StackArrays::new(f, &roots),
+            store_groups: Vec::new(),
+            scratch: Vec::new(),
+            word_lists: HashMap::new(),
+            lengths: HashMap::new(),
+            frame: out.fresh(Ty::POINTER),
+            roots,
+            out,
+        }
+    }
+
+    /// The function's text.
+    pub fn finish(mut self, role: Role) -> String {
+        let header = match role {
+            Role::Entry => self.entry(),
+            Role::Kernel(id) => self.kernel(id),
+            Role::Cold(id) => {
+                let header = self.cold(id);
+                return self.out.finish(&header);
+            }
+        };
+        self.out.effect(format_args!("ret i1 true"));
+        self.out.start(self.stop);
+        self.out.effect(format_args!("ret i1 false"));
+        self.out.finish(&header)
+    }
+
+    fn entry(&mut self) -> String {
+        let f = self.f;
+        let [arguments, results] = [(); 2].map(|()| self.out.fresh(Ty::POINTER));
+        let (&workers, params) = f.params().split_last().expect("the split adds a parameter");
+        let mut next = self.read_params(params, arguments, 0);
+        for &array in params.iter().filter(|&&param| f.ty(param).is_array()) {
+            let length = self.read_word(Ty::WORD, arguments, next);
+            self.lengths.insert(array, length);
+            next += 1;
+        }
+        self.read_params(&[workers], arguments, next);
+        self.region(f.body);
+        self.write_words(results, &self.scalars(&f[f.body].yields));
+        format!("zeroext i1 @{ENTRY}({}, {arguments}, {results})", self.frame)
+    }
+
+    /// The words after a kernel's arguments hold the number of parts.
+    fn kernel(&mut self, id: FuncId) -> String {
+        let f = self.f;
+        let (arguments, part) = (self.out.fresh(Ty::POINTER), self.out.fresh(Ty::WORD));
+        self.bind_uniform(f.params()[0], part);
+        let next = self.read_params(&f.params()[1..], arguments, 0);
+        let parts = self.read_word(Ty::WORD, arguments, next);
+        self.is_shared = Some(self.out.compare_bits("ugt", parts, 1));
+        self.region(f.body);
+        format!("internal zeroext i1 {}({}, {arguments}, {part})", Name::Function(id.as_u32()), self.frame)
+    }
+
+    /// A cold function writes its results as words.
+    fn cold(&mut self, id: FuncId) -> String {
+        let f = self.f;
+        let results = self.out.fresh(Ty::POINTER);
+        for &param in f.params() {
+            let reg = self.out.fresh(f.ty(param).into());
+            self.bind_uniform(param, reg);
+        }
+        self.region(f.body);
+        self.write_words(results, &self.scalars(&f[f.body].yields));
+        self.out.effect(format_args!("ret void"));
+        let params = listed([results].into_iter().chain(self.scalars(f.params())));
+        format!("internal void {}({params}) cold noinline", Name::Function(id.as_u32()))
+    }
+
+    pub fn region(&mut self, region: Region) {
+        for &inst in &self.f[region].insts {
+            self.inst(inst);
+        }
+        self.flush_stores();
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let data = &self.f[inst];
+        if !data.op.is_pure() && !data.op.is_access() {
+            self.flush_stores();
+        }
+        match &data.op {
+            Op::Interior => self.bind_uniform(data.results[0], Reg::truth(self.interior_test == Some(inst))),
+            Op::Len => self.bind_uniform(data.results[0], self.lengths[&data.operands[0]]),
+            Op::Table(table) => {
+                let address = self.out.table(table);
+                self.bind_uniform(data.results[0], address);
+            }
+            Op::Alloc(_) => self.allocate(inst),
+            Op::Load(_) => self.load(data),
+            Op::Store => self.store(data),
+            &Op::Accumulate(op) => self.accumulate(op, data),
+            Op::Check(..) => self.check(inst),
+            Op::Print(_) => self.print(inst),
+            Op::If => self.branch(inst),
+            Op::Loop | Op::For => self.sequential_loop(inst),
+            Op::Parallel(reducers) => self.parallel(inst, reducers),
+            &Op::Call(callee) => self.call(callee, data),
+            &Op::Launch(kernel) => self.launch(kernel, data),
+            _ => self.pure(data),
+        }
+    }
+
+    fn pure(&mut self, inst: &InstData) {
+        let uniform = inst.operands.get(1).and_then(|&second| self.uniform(second));
+        let result = inst.results[0];
+        let mut operands: Vec<Regs> =
+            inst.operands.iter().map(|&value| self.shaped_like(value, result)).collect();
+        if let (Op::Select, Some(condition)) = (&inst.op, self.uniform(inst.operands[0])) {
+            operands[0].fill(condition);
+        }
+        let part = |part: usize| {
+            let operands: Regs = operands.iter().map(|operand| operand[part]).collect();
+            self.out.pure(self.f, inst, &operands, uniform)
+        };
+        let regs = (0..operands[0].len()).map(part).collect();
+        self.values.insert(result, regs);
+    }
+
+    fn call(&mut self, callee: FuncId, inst: &InstData) {
+        let types: Vec<Ty> = self.f.types(&inst.results).into_iter().map(Ty::from).collect();
+        let call = |this: &mut Self, arguments: Vec<Reg>| -> Vec<Reg> {
+            let results = this.word_list(types.len());
+            let arguments = listed([results].into_iter().chain(arguments));
+            this.out.effect(format_args!("call void {}({arguments})", Name::Function(callee.as_u32())));
+            types.iter().enumerate().map(|(at, &ty)| this.read_word(ty, results, at)).collect()
+        };
+        if inst.results.iter().all(|&result| self.shape(result) == Shape::Uniform) {
+            let results = call(self, self.scalars(&inst.operands));
+            return inst
+                .results
+                .iter()
+                .zip(results)
+                .for_each(|(&result, reg)| self.bind_uniform(result, reg));
+        }
+        let (arguments, mask) = (self.spill(&inst.operands), self.active());
+        let outputs: Vec<Reg> = (0..types.len()).map(|at| self.scratch(arguments.len() + at)).collect();
+        self.each_lane(&mask, |this, lane| {
+            let arguments = this.pick(&arguments, lane);
+            for (result, &output) in call(this, arguments).into_iter().zip(&outputs) {
+                let at = this.out.offset(result.ty, output, lane);
+                this.out.store(result, at, None);
+            }
+        });
+        for ((&result, ty), output) in inst.results.iter().zip(types).zip(outputs) {
+            let part = |part: u32| {
+                let at = self.out.offset(ty, output, Reg::word(part * self.gang.width));
+                let vector = self.out.load(ty.times(self.gang.width), at, None);
+                self.out.value(vector.ty, format_args!("freeze {vector}"))
+            };
+            let regs = (0..self.gang.parts).map(part).collect();
+            self.values.insert(result, regs);
+        }
+    }
+
+    fn launch(&mut self, kernel: FuncId, inst: &InstData) {
+        let mut words = self.scalars(&inst.operands);
+        words.rotate_left(1);
+        let kernel = Reg { ty: Ty::POINTER, name: Name::Function(kernel.as_u32()) };
+        let arguments = [kernel, self.words(&words), self.scalar(inst.operands[0])];
+        let finished = self.ask(Service::Launch, Ty::BOOL, &arguments);
+        self.out.jump_unless(finished, self.stop);
+    }
+
+    pub fn scalars(&self, values: &[Value]) -> Vec<Reg> {
+        values.iter().map(|&value| self.scalar(value)).collect()
+    }
+
+    /// Calls a service of the host that has a result.
+    pub fn ask(&mut self, service: Service, result: Ty, arguments: &[Reg]) -> Reg {
+        let call = self.service_call(service, arguments);
+        self.out.value(result, format_args!("call {result} {call}"))
+    }
+
+    pub fn tell(&mut self, service: Service, arguments: &[Reg]) {
+        let call = self.service_call(service, arguments);
+        self.out.effect(format_args!("call void {call}"));
+    }
+
+    fn service_call(&mut self, service: Service, arguments: &[Reg]) -> String {
+        let function = self.read_word(Ty::POINTER, self.frame, service as usize);
+        format!("{}({})", function.name, listed([&self.frame].into_iter().chain(arguments)))
+    }
+
+    /// The address of a list of words, which lasts until the next is made.
+    pub fn words(&mut self, scalars: &[Reg]) -> Reg {
+        let list = self.word_list(scalars.len());
+        self.write_words(list, scalars);
+        list
+    }
+
+    fn word_list(&mut self, length: usize) -> Reg {
+        let room = length.next_power_of_two();
+        *self.word_lists.entry(room).or_insert_with(|| self.out.stack(Ty::WORD, room as u64))
+    }
+
+    fn write_words(&mut self, list: Reg, scalars: &[Reg]) {
+        for (at, &scalar) in scalars.iter().enumerate() {
+            let word = if scalar.ty == Ty::POINTER {
+                scalar
+            } else {
+                let bits = self.out.convert("bitcast", scalar, Ty::int(scalar.ty.bits()));
+                self.out.resize(bits, 64, false)
+            };
+            let address = self.out.offset(Ty::WORD, list, Reg::word(at));
+            self.out.store(word, address, None);
+        }
+    }
+
+    /// All targets are little-endian, so a narrow value starts where its word does.
+    fn read_word(&mut self, ty: Ty, list: Reg, at: usize) -> Reg {
+        let address = self.out.offset(Ty::WORD, list, Reg::word(at));
+        self.out.load(ty, address, None)
+    }
+
+    /// Returns the position after the last.
+    fn read_params(&mut self, params: &[Value], list: Reg, first: usize) -> usize {
+        for (at, &param) in params.iter().enumerate() {
+            let reg = self.read_word(self.f.ty(param).into(), list, first + at);
+            self.bind_uniform(param, reg);
+        }
+        first + params.len()
+    }
+}

@@ -1,0 +1,382 @@
+//! Writes LLVM's instructions. It uses only syntax that all versions from 15 read.
+//!
+//! Whatever crosses blocks goes through a [`Variable`], from which LLVM builds the SSA form.
+
+use super::register::{Element, Name, Reg, Ty, listed};
+use crate::isa::Isa;
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt::{self, Arguments, Write},
+    sync::Arc,
+};
+use trefoil_ir::Table;
+
+/// What a module holds beside its functions.
+#[derive(Default)]
+pub struct Globals {
+    declarations: BTreeSet<String>,
+    tables: Vec<Arc<Table>>,
+    alias_classes: BTreeSet<u32>,
+}
+
+/// Metadata: the weights of a rare branch, and the root of the alias classes, which follow.
+const RARE: &str = "!0";
+const FIRST_ALIAS_CLASS: u32 = 2;
+
+impl fmt::Display for Globals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (number, table) in self.tables.iter().enumerate() {
+            write!(f, "{} = private constant [{} x i8] c\"", Name::Table(number), table.bytes.len())?;
+            table.bytes.iter().try_for_each(|byte| write!(f, "\\{byte:02X}"))?;
+            writeln!(f, "\", align 64")?;
+        }
+        self.declarations.iter().try_for_each(|declaration| writeln!(f, "{declaration}"))?;
+        writeln!(f, "{RARE} = !{{!\"branch_weights\", i32 1, i32 2000}}\n!1 = !{{!\"arrays\"}}")?;
+        for tag in &self.alias_classes {
+            let class = tag + 1;
+            writeln!(
+                f,
+                "!{tag} = !{{!{class}, !{class}, i64 0}}\n!{class} = !{{!\"class{tag}\", !1, i64 0}}"
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Block(u32);
+
+#[derive(Clone, Copy)]
+pub struct Variable {
+    address: Reg,
+    ty: Ty,
+}
+
+/// Accesses of different classes never overlap. Those without one may touch anything.
+pub type AliasClass = Option<u32>;
+
+/// One function's text.
+pub struct Writer<'a> {
+    pub isa: Isa,
+    globals: &'a mut Globals,
+    /// The start of the first block: stack space and vector constants.
+    prelude: String,
+    body: String,
+    next_name: u32,
+    vectors: HashMap<(Ty, u64, u64), Reg>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(isa: Isa, globals: &'a mut Globals) -> Self {
+        Self {
+            isa,
+            globals,
+            prelude: String::new(),
+            body: String::new(),
+            next_name: 0,
+            vectors: HashMap::new(),
+        }
+    }
+
+    pub fn finish(self, header: &str) -> String {
+        format!("define {header} nounwind {{\n{}{}}}\n\n", self.prelude, self.body)
+    }
+
+    /// A new name, for a parameter or a result.
+    pub fn fresh(&mut self, ty: Ty) -> Reg {
+        self.next_name += 1;
+        Reg { ty, name: Name::Local(self.next_name) }
+    }
+
+    /// An instruction without a result.
+    pub fn effect(&mut self, text: Arguments) {
+        writeln!(self.body, "  {text}").expect("a string takes any text");
+    }
+
+    pub fn value(&mut self, ty: Ty, text: Arguments) -> Reg {
+        let result = self.fresh(ty);
+        self.effect(format_args!("{} = {text}", result.name));
+        result
+    }
+
+    fn in_prelude(&mut self, ty: Ty, text: Arguments) -> Reg {
+        let result = self.fresh(ty);
+        writeln!(self.prelude, "  {} = {text}", result.name).expect("a string takes any text");
+        result
+    }
+
+    pub fn table(&mut self, table: &Arc<Table>) -> Reg {
+        let tables = &mut self.globals.tables;
+        let number = tables.iter().position(|known| known == table).unwrap_or_else(|| {
+            tables.push(table.clone());
+            tables.len() - 1
+        });
+        Reg { ty: Ty::POINTER, name: Name::Table(number) }
+    }
+}
+
+/// Arithmetic, on scalars and vectors alike.
+impl Writer<'_> {
+    /// The value with these bits in each lane.
+    pub fn constant(&mut self, ty: Ty, bits: u64) -> Reg {
+        self.progression(ty, bits, 0)
+    }
+
+    /// The bits `first`, `first + step`, and so on, wrapping.
+    pub fn progression(&mut self, ty: Ty, first: u64, step: u64) -> Reg {
+        if !ty.is_vector() {
+            return Reg::from_bits(ty, first);
+        }
+        if let Some(&known) = self.vectors.get(&(ty, first, step)) {
+            return known;
+        }
+        let int = Ty::int(ty.bits());
+        let lane = |lane: u32| Reg::from_bits(int, first.wrapping_add(step.wrapping_mul(lane.into())));
+        let lanes = listed((0..ty.lanes).map(lane));
+        let vector = self.in_prelude(ty, format_args!("bitcast {} <{lanes}> to {ty}", ty.of(int)));
+        self.vectors.insert((ty, first, step), vector);
+        vector
+    }
+
+    pub fn splat(&mut self, scalar: Reg, lanes: u32) -> Reg {
+        let ty = scalar.ty.times(lanes);
+        match scalar.name {
+            _ if lanes == 1 => scalar,
+            Name::Int(bits) | Name::Float(bits, _) => self.constant(ty, bits),
+            _ => {
+                let first = self.value(ty, format_args!("insertelement {ty} poison, {scalar}, i32 0"));
+                let zeros = Reg::zero(ty.of(Ty::int(32)));
+                self.value(ty, format_args!("shufflevector {first}, {ty} poison, {zeros}"))
+            }
+        }
+    }
+
+    /// The lanes with these numbers, counting through `a` and then `b`.
+    pub fn shuffle(&mut self, a: Reg, b: Reg, lanes: impl IntoIterator<Item = u32>) -> Reg {
+        let lanes: Vec<Reg> =
+            lanes.into_iter().map(|lane| Reg::from_bits(Ty::int(32), lane.into())).collect();
+        let count = lanes.len() as u32;
+        let shuffled = self.value(
+            a.ty.times(count),
+            format_args!("shufflevector {a}, {b}, <{count} x i32> <{}>", listed(lanes)),
+        );
+        match count {
+            1 => self.value(
+                shuffled.ty,
+                format_args!("extractelement <1 x {}> {}, i32 0", shuffled.ty, shuffled.name),
+            ),
+            _ => shuffled,
+        }
+    }
+
+    pub fn binary(&mut self, op: &str, a: Reg, b: Reg) -> Reg {
+        self.value(a.ty, format_args!("{op} {a}, {}", b.name))
+    }
+
+    pub fn binary_bits(&mut self, op: &str, a: Reg, bits: u64) -> Reg {
+        let b = self.constant(a.ty, bits);
+        self.binary(op, a, b)
+    }
+
+    pub fn not(&mut self, x: Reg) -> Reg {
+        self.binary_bits("xor", x, u64::MAX)
+    }
+
+    pub fn compare(&mut self, predicate: &str, a: Reg, b: Reg) -> Reg {
+        let op = if matches!(a.ty.element, Element::Float(_)) { "fcmp" } else { "icmp" };
+        self.value(a.ty.of(Ty::BOOL), format_args!("{op} {predicate} {a}, {}", b.name))
+    }
+
+    pub fn compare_bits(&mut self, predicate: &str, a: Reg, bits: u64) -> Reg {
+        let b = self.constant(a.ty, bits);
+        self.compare(predicate, a, b)
+    }
+
+    pub fn select(&mut self, condition: Reg, a: Reg, b: Reg) -> Reg {
+        self.value(a.ty, format_args!("select {condition}, {a}, {b}"))
+    }
+
+    /// Converts each lane by one of LLVM's casts.
+    pub fn convert(&mut self, op: &str, x: Reg, to: impl Into<Ty>) -> Reg {
+        let to = x.ty.of(to);
+        if to == x.ty { x } else { self.value(to, format_args!("{op} {x} to {to}")) }
+    }
+
+    /// Truncates or extends an integer.
+    pub fn resize(&mut self, x: Reg, bits: u32, signed: bool) -> Reg {
+        let extend = if signed { "sext" } else { "zext" };
+        self.convert(if bits < x.ty.bits() { "trunc" } else { extend }, x, Ty::int(bits))
+    }
+
+    /// The lanes of a mask as the bits of an integer.
+    pub fn mask_bits(&mut self, mask: Reg) -> Reg {
+        let ty = Ty::int(mask.ty.lanes);
+        self.value(ty, format_args!("bitcast {mask} to {ty}"))
+    }
+
+    pub fn any(&mut self, mask: Reg) -> Reg {
+        let bits = self.mask_bits(mask);
+        self.compare_bits("ne", bits, 0)
+    }
+
+    /// Calls an intrinsic whose result has the type of its first argument.
+    pub fn intrinsic(&mut self, name: &str, arguments: &[Reg]) -> Reg {
+        let ty = arguments[0].ty;
+        let call = self.declare(&ty, name, &[ty], arguments);
+        self.value(ty, format_args!("{call}"))
+    }
+
+    /// Declares an intrinsic for the types in `overloads`, and returns the text of a call.
+    pub fn declare(
+        &mut self,
+        result: &dyn fmt::Display,
+        name: &str,
+        overloads: &[Ty],
+        arguments: &[Reg],
+    ) -> String {
+        let suffix: String = overloads.iter().flat_map(|ty| [".".to_owned(), ty.mangled()]).collect();
+        let types = listed(arguments.iter().map(|argument| argument.ty));
+        self.globals.declarations.insert(format!("declare {result} @llvm.{name}{suffix}({types})"));
+        format!("call {result} @llvm.{name}{suffix}({})", listed(arguments))
+    }
+}
+
+/// Memory.
+impl Writer<'_> {
+    pub fn stack(&mut self, ty: Ty, count: u64) -> Reg {
+        self.in_prelude(Ty::POINTER, format_args!("alloca [{count} x {ty}], align 64"))
+    }
+
+    /// The address of an element. Either operand may be a vector.
+    pub fn offset(&mut self, element: Ty, address: Reg, index: Reg) -> Reg {
+        let ty = Ty::POINTER.times(address.ty.lanes.max(index.ty.lanes));
+        self.value(ty, format_args!("getelementptr {}, {address}, {index}", element.scalar().in_memory()))
+    }
+
+    /// The text that ends an access of this class.
+    pub fn tag(&mut self, class: AliasClass) -> String {
+        let Some(tag) = class.map(|class| FIRST_ALIAS_CLASS + 2 * class) else { return String::new() };
+        self.globals.alias_classes.insert(tag);
+        format!(", !tbaa !{tag}")
+    }
+
+    pub fn encode(&mut self, value: Reg) -> Reg {
+        self.convert("zext", value, value.ty.in_memory())
+    }
+
+    pub fn decode(&mut self, stored: Reg, ty: Ty) -> Reg {
+        if ty.scalar() == Ty::BOOL { self.compare_bits("ne", stored, 0) } else { stored }
+    }
+
+    pub fn load(&mut self, ty: Ty, address: Reg, class: AliasClass) -> Reg {
+        let (stored, tag) = (ty.in_memory(), self.tag(class));
+        let stored =
+            self.value(stored, format_args!("load {stored}, {address}, align {}{tag}", stored.bits() / 8));
+        self.decode(stored, ty)
+    }
+
+    pub fn store(&mut self, value: Reg, address: Reg, class: AliasClass) {
+        let (stored, tag) = (self.encode(value), self.tag(class));
+        self.effect(format_args!("store {stored}, {address}, align {}{tag}", stored.ty.bits() / 8));
+    }
+
+    pub fn variable(&mut self, initial: Reg) -> Variable {
+        let stored = self.held_as(initial.ty);
+        let address = self.in_prelude(Ty::POINTER, format_args!("alloca {stored}"));
+        let variable = Variable { address, ty: initial.ty };
+        self.set(variable, initial);
+        variable
+    }
+
+    pub fn set(&mut self, variable: Variable, value: Reg) {
+        let stored = self.convert("sext", value, self.held_as(value.ty));
+        self.effect(format_args!("store {stored}, {}", variable.address));
+    }
+
+    pub fn get(&mut self, variable: Variable) -> Reg {
+        let ty = self.held_as(variable.ty);
+        let stored = self.value(ty, format_args!("load {ty}, {}", variable.address));
+        if ty == variable.ty { stored } else { self.compare_bits("slt", stored, 0) }
+    }
+
+    /// Without mask registers, LLVM would pack a mask into narrow lanes between blocks.
+    fn held_as(&self, ty: Ty) -> Ty {
+        let is_mask = ty.is_vector() && ty.scalar() == Ty::BOOL && self.isa != Isa::Avx512;
+        if is_mask { ty.of(Ty::int(self.isa.vector_bytes() * 8 / ty.lanes)) } else { ty }
+    }
+}
+
+/// Control flow.
+impl Writer<'_> {
+    pub fn block(&mut self) -> Block {
+        self.next_name += 1;
+        Block(self.next_name)
+    }
+
+    /// Starts a block, after the last has been ended.
+    pub fn start(&mut self, block: Block) {
+        writeln!(self.body, "b{}:", block.0).expect("a string takes any text");
+    }
+
+    pub fn jump(&mut self, to: Block) {
+        self.effect(format_args!("br label %b{}", to.0));
+    }
+
+    /// Goes on in `block`.
+    pub fn enter(&mut self, block: Block) {
+        self.jump(block);
+        self.start(block);
+    }
+
+    /// Goes on in a new block, which is returned for jumping back to.
+    pub fn loop_head(&mut self) -> Block {
+        let head = self.block();
+        self.enter(head);
+        head
+    }
+
+    /// Jumps if the condition holds, and else goes on.
+    pub fn jump_if(&mut self, condition: Reg, to: Block) {
+        let next = self.block();
+        self.effect(format_args!("br {condition}, label %b{}, label %b{}", to.0, next.0));
+        self.start(next);
+    }
+
+    pub fn jump_unless(&mut self, condition: Reg, to: Block) {
+        let fails = self.not(condition);
+        self.jump_if(fails, to);
+    }
+
+    /// Starts code that runs if the condition holds. Enter the returned block after it.
+    pub fn when(&mut self, condition: Reg) -> Block {
+        self.branch(condition, "")
+    }
+
+    /// As [`when`](Self::when), for code that is kept out of the way.
+    pub fn when_rarely(&mut self, condition: Reg) -> Block {
+        self.branch(condition, &format!(", !prof {RARE}"))
+    }
+
+    fn branch(&mut self, condition: Reg, weights: &str) -> Block {
+        let (then, after) = (self.block(), self.block());
+        self.effect(format_args!("br {condition}, label %b{}, label %b{}{weights}", then.0, after.0));
+        self.start(then);
+        after
+    }
+
+    /// `usual`, or `rare` if any lane needs it.
+    pub fn unless_any(
+        &mut self,
+        needs_rare: Reg,
+        usual: impl FnOnce(&mut Self) -> Reg,
+        rare: impl FnOnce(&mut Self) -> Reg,
+    ) -> Reg {
+        let usual = usual(self);
+        let (result, is_needed) = (self.variable(usual), self.any(needs_rare));
+        let after = self.when_rarely(is_needed);
+        let rare = rare(self);
+        self.set(result, rare);
+        self.enter(after);
+        self.get(result)
+    }
+}
