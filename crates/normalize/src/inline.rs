@@ -7,7 +7,7 @@ use trefoil_ir::{
 
 /// The entry with all its callees copied in, unless that would pass the limits.
 pub(crate) fn inline(module: &Module, entry: FuncId) -> Result<Function> {
-    check_limits(module, entry)?;
+    check_call_tree(module, entry)?;
     let f = Inliner { module, rewriter: Rewriter::new(&module[entry]), inherits_fast: false }.run();
     let launch = f.walk(f.body).find(|&inst| matches!(f[inst].op, Op::Launch(_)));
     match launch {
@@ -27,12 +27,21 @@ struct Extent {
 }
 
 /// Measures without copying, since a few lines of source can stand for an exponential call tree.
-fn check_limits(module: &Module, entry: FuncId) -> Result<()> {
-    let mut extents = Vec::new();
-    for f in module.functions.values().take(entry.as_u32() as usize + 1) {
-        extents.push(measure(f, f.body, &extents));
+fn check_call_tree(module: &Module, entry: FuncId) -> Result<()> {
+    let mut callees = Vec::new();
+    for f in module.functions.values().take(entry.as_u32() as usize) {
+        callees.push(measure(f, f.body, &callees));
     }
-    let (Function { name, loc, .. }, extent) = (&module[entry], extents[entry.as_u32() as usize]);
+    check_extent(&module[entry], &callees)
+}
+
+/// Refuses a function without calls that has grown beyond the limits.
+pub(crate) fn check_limits(f: &Function) -> Result<()> {
+    check_extent(f, &[])
+}
+
+fn check_extent(f: &Function, callees: &[Extent]) -> Result<()> {
+    let (Function { name, loc, .. }, extent) = (f, measure(f, f.body, callees));
     if extent.instructions > MAX_INSTRUCTIONS {
         let message = format!("`{name}` and its callees come to more than {MAX_INSTRUCTIONS} instructions");
         return Err(Error::unsupported(

@@ -1,29 +1,56 @@
 //! Turns the source form of Trefoil's IR into SSA with reductions. Internal: depend on `trefoil` instead.
+//!
+//! This is where `parallel` gets its meaning, for every language at once. [`normalize`] lists the
+//! steps, and each has a module.
 
+mod conjunctions;
+mod elements;
 mod exits;
 mod guard;
 mod inline;
 mod lengths;
 mod locals;
+mod races;
+mod recipe;
 mod reductions;
 mod shadow;
+mod sharing;
 mod ssa;
+mod uses;
 
 pub use guard::guard_accesses;
+use sharing::Sharing;
 use trefoil_ir::{FuncId, Function, Module, Result};
-use trefoil_passes::{simplify, unroll};
+use trefoil_passes::{analysis::Ranges, simplify, simplify_keeping_updates, unroll};
 
-/// Turns a function of a verified module into the core form.
+/// Turns a function of a verified module into the core form, or says why its loops cannot be parallel.
+///
+/// The result is simplified, has no calls, variables or blocks, and takes only the lengths of parameters.
 pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
-    let f = exits::remove_exits(inline::inline(module, entry)?)?;
-    let mut f = simplify(&ssa::promote_variables(&f));
+    let mut f = tidy(&exits::remove_exits(inline::inline(module, entry)?)?);
     if locals::is_indexed_by_loop(&f) {
-        f = simplify(&unroll(&f));
+        f = tidy(&unroll(&f));
     }
-    if let Some(split) = locals::split_arrays(&f) {
-        f = simplify(&ssa::promote_variables(&split));
-    }
-    let f = simplify(&lengths::carry_lengths(reductions::infer_reductions(f)?));
+    f = locals::split_arrays(&f).map_or(f, |split| tidy(&split));
+    f = conjunctions::nest(&f).map_or(f, |nested| tidy(&nested));
     locals::check_allocations(&f)?;
+
+    f = reductions::infer_reductions(elements::reduce_elements(f))?;
+    f = with_sharing(f, races::check_races);
+    f = with_sharing(f, elements::order_contests);
+
+    f = simplify(&lengths::carry_lengths(f));
+    inline::check_limits(&f)?;
     Ok(f)
+}
+
+/// What follows each step that makes variables or leaves work for the simplifier.
+fn tidy(f: &Function) -> Function {
+    simplify_keeping_updates(&ssa::promote_variables(f))
+}
+
+fn with_sharing(f: Function, pass: fn(&Sharing) -> Option<Function>) -> Function {
+    let ranges = Ranges::new(&f);
+    let changed = pass(&Sharing::new(&f, &ranges));
+    changed.unwrap_or(f)
 }

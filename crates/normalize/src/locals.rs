@@ -1,9 +1,8 @@
 //! Local arrays: those whose indices are all constant become variables.
 
+use crate::sharing::parallel_loops;
 use std::collections::{BTreeMap, HashMap};
-use trefoil_ir::{
-    Error, Function, Inst, InstData, Op, Region, Result, Rewrite, Rewriter, Scalar, Value, Variable,
-};
+use trefoil_ir::{Error, Function, Inst, InstData, Op, Result, Rewrite, Rewriter, Scalar, Value, Variable};
 use trefoil_passes::analysis::Roots;
 
 /// The most variables that one array may become.
@@ -17,7 +16,7 @@ pub(crate) fn check_allocations(f: &Function) -> Result<()> {
     let is_unsized = |data: &&InstData| {
         matches!(data.op, Op::Alloc(_))
             && f.constant(data.operands[0]).is_none()
-            && parallel_body(f, data.parent).is_some()
+            && parallel_loops(f, data.parent).next().is_some()
     };
     f.walk(f.body).map(|inst| &f[inst]).find(is_unsized).map_or(Ok(()), |allocation| {
         Err(Error::unsupported(
@@ -62,11 +61,6 @@ fn constant_length(f: &Function, array: Value) -> Option<i128> {
     f.int_constant(length).filter(|&length| length <= u16::MAX.into())
 }
 
-fn parallel_body(f: &Function, region: Region) -> Option<Region> {
-    f.ancestors(region)
-        .find(|&body| f[body].owner.is_some_and(|owner| matches!(f[owner].op, Op::Parallel(_))))
-}
-
 fn offset(f: &Function, access: &InstData) -> Option<i128> {
     Some(f.int_constant(access.operands[1])? * i128::from(f.accessed_type(access).bytes()))
 }
@@ -74,8 +68,9 @@ fn offset(f: &Function, access: &InstData) -> Option<i128> {
 /// Notes an access, unless a variable cannot stand in for it.
 fn add_slot(f: &Function, access: &InstData, slots: &mut Slots) -> Option<()> {
     // Iterations may share an element in ways that they may not share a variable.
+    let mut loops = parallel_loops(f, access.parent);
     let is_shared =
-        parallel_body(f, access.parent).is_some_and(|body| !f.is_defined_in(access.operands[0], body));
+        loops.next().is_some_and(|owner| !f.is_defined_in(access.operands[0], f[owner].regions[0]));
     if is_shared && !matches!(access.op, Op::Load(_)) {
         return None;
     }

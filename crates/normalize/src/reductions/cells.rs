@@ -9,8 +9,6 @@ pub(crate) struct Cell {
     pub variable: Variable,
     /// The parallel loop.
     pub owner: Inst,
-    /// The value before the loop.
-    pub initial: Value,
     /// The value when an iteration starts, unless nothing reads it.
     pub current: Option<Value>,
     /// The value when an iteration ends.
@@ -59,7 +57,6 @@ impl<'a> Cells<'a> {
                     let cell = Cell {
                         variable,
                         owner: f[data.parent].owner.expect("only parallel loops assign cells"),
-                        initial: cells.initial[&variable],
                         current: last_read.get(&variable).copied(),
                         next: data.operands[0],
                         assignment: inst,

@@ -2,7 +2,7 @@
 
 use super::{Cell, Reduction, infer::Inference, refusal::Flaw};
 use std::collections::HashSet;
-use trefoil_ir::{Binary, Definition, Inst, Op, Reducer, Scalar, Unary, Value};
+use trefoil_ir::{Binary, Constant, Definition, Function, Inst, Op, Reducer, Scalar, Unary, Value};
 
 /// All that may happen to a cell in one iteration.
 #[derive(Default)]
@@ -99,16 +99,28 @@ impl Inference<'_> {
         let f = self.cells.f;
         let op = updates.op.map(|(op, _)| op);
         let Some((stored, user)) = updates.stored else { return Ok(op.map(|op| Reduction::Fold(cell, op))) };
-        // Storing `true` is `| true`, and storing `false` is `& false`.
-        let implied = f.constant(stored).filter(|constant| constant.ty() == Scalar::Bool);
-        let implied = implied.map(|truth| if truth.bits() == 1 { Binary::Or } else { Binary::And });
         let is_fixed = !f.is_defined_in(stored, f[cell.owner].regions[0])
             && f.ty(stored) == f.ty(cell.next)
             && !f.ty(stored).is_array();
-        match implied {
-            Some(implied) if op.is_none_or(|op| op == implied) => Ok(Some(Reduction::Fold(cell, implied))),
-            None if op.is_none() && is_fixed => Ok(Some(Reduction::Store(cell, stored))),
-            _ => Err(Flaw::Overwritten(if op.is_some() { user } else { cell.assignment })),
+        match op {
+            Some(op) if absorbs(f, stored, op) => Ok(Some(Reduction::Fold(cell, op))),
+            Some(_) => Err(Flaw::Overwritten(user)),
+            None if is_fixed => Ok(Some(Reduction::Store(cell, stored))),
+            None => Err(Flaw::Overwritten(cell.assignment)),
         }
     }
+}
+
+/// Whether the operation gives this value whatever it is combined with. Storing it is then an
+/// update like any other: `found = true` is `found |= true`.
+pub(crate) fn absorbs(f: &Function, value: Value, op: Binary) -> bool {
+    let ty = f.scalar(value);
+    let absorbing = match op {
+        Binary::And | Binary::Mul => 0,
+        Binary::Or => -1,
+        Binary::Min => ty.min_int(),
+        Binary::Max => ty.max_int(),
+        _ => return false,
+    };
+    !ty.is_float() && op.accepts(ty) && f.constant(value) == Some(Constant::int(ty, absorbing))
 }

@@ -13,6 +13,7 @@ mod taint;
 use crate::shadow::Shadows;
 use cells::Cell;
 pub(crate) use cells::Cells;
+pub(crate) use fold::absorbs;
 use std::collections::HashMap;
 pub(crate) use taint::Taint;
 use trefoil_ir::{
