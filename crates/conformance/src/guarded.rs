@@ -80,3 +80,22 @@ impl DerefMut for Guarded {
         self.part_mut(self.bytes.clone())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_beyond_the_open_end_leaves_a_trace() {
+        for (fenced, size) in
+            [(Fenced::Start, 0), (Fenced::Start, PAGE), (Fenced::End, 3), (Fenced::End, PAGE)]
+        {
+            let mut guarded = Guarded::new(size, fenced);
+            guarded.fill(1);
+            assert!(guarded.len() == size && !guarded.is_overrun());
+            let beyond = if let Fenced::Start = fenced { guarded.bytes.end } else { guarded.bytes.start - 1 };
+            guarded.part_mut(beyond..beyond + 1).fill(0);
+            assert!(guarded.is_overrun());
+        }
+    }
+}

@@ -31,6 +31,8 @@ pub struct Difference {
 impl Difference {
     /// The kind for a race that is reported in a program without one.
     pub const RACE: &str = "race";
+    /// The kind for a valid program that is refused.
+    pub const REFUSAL: &str = "refusal";
 
     fn new(kind: &str, subject: &str, expected: impl fmt::Display, found: impl fmt::Display) -> Self {
         Self { kind: kind.into(), detail: format!("{subject}: expected {expected}, found {found}") }
@@ -42,6 +44,7 @@ impl Difference {
         let kind = match error {
             Error::Fault { .. } => "fault".into(),
             Error::Race { .. } => Self::RACE.into(),
+            Error::Unsupported { .. } => Self::REFUSAL.into(),
             // Its first words tell one complaint from another, and its numbers and names do not.
             _ => detail.split(' ').filter(|word| word.chars().all(char::is_alphabetic)).take(8).collect(),
         };

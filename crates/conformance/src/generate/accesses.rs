@@ -241,7 +241,8 @@ impl Generator {
     }
 
     fn new_bins(&mut self) -> View {
-        let (ty, len) = (self.any_type(), self.dice.pick(&[1, 2, 7, 16, 256, 256, 1000, 40_000]));
+        let (ty, len) =
+            (self.any_type(), self.dice.pick(&[1, 2, 7, 16, 256, 256, 1000, 40_000]).min(self.max_index));
         let view = if ty.is_float() && self.dice.percent(60) {
             // Sums of small whole numbers are exact in any order, so nothing else may write these.
             self.array_parameter(ty, len, Flavour::Small, Right::Accumulate(Binary::Add))

@@ -102,6 +102,8 @@ struct Generator {
     max_insts: usize,
     /// The most times that an instruction runs.
     max_trips: i128,
+    /// The greatest index for which an input or a histogram is made.
+    max_index: i128,
     /// How many more functions of the math library to call. They are slow to compile.
     math_calls: usize,
     /// Whether checks may fail.
@@ -152,6 +154,7 @@ impl Generator {
             variety: dice.pick(&[25, 40, 55, 70, 100]),
             max_insts: dice.pick(&[16, 30, 50, 80, 120]) * limits.instructions / 120,
             max_trips: TRIPS[dice.weighted(&TRIPS.map(|(_, weight)| weight))].0.min(limits.trips.into()),
+            max_index: limits.trips.max(1).into(),
             math_calls: dice.pick(&[0, 0, 0, 0, 1, 2]),
             faulty: dice.percent(40),
             dice,

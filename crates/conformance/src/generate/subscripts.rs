@@ -4,9 +4,6 @@ use super::{Axis, Generator, Index};
 use crate::Data;
 use trefoil_ir::{Binary, Compare, Constant, Scalar, Value};
 
-/// The greatest index for which an array is made.
-const MAX_INDEX: i128 = 70_000;
-
 impl Generator {
     /// The index as an access takes it, perhaps computed in a narrower type.
     pub(super) fn subscript(&mut self, index: &Index) -> Value {
@@ -46,7 +43,7 @@ impl Generator {
                 }),
             ],
         );
-        if index.most <= MAX_INDEX { index } else { 0.into() }
+        if index.most <= self.max_index { index } else { 0.into() }
     }
 
     pub(super) fn small_size(&mut self, least: i128, most: i128) -> Index {

@@ -17,7 +17,7 @@ pub fn derive(runs: &[Run]) -> Vec<Run> {
         let returns = run.failure.is_none() && run.expected.lines.is_empty() && !run.results().is_empty();
         let function = run.case.function();
         let allocates = function.contains(function.body, |op| matches!(op, Op::Alloc(_)));
-        takes_scalars && returns && !allocates && run.audience == Audience::All
+        takes_scalars && returns && !allocates && !run.once && run.audience == Audience::All
     };
     let rows: Vec<&Run> = runs.iter().filter(is_arithmetic).collect();
     let tables = rows.chunk_by(|a, b| a.case.entry == b.case.entry);

@@ -31,6 +31,8 @@ struct Run {
     /// The error that replaces the expected results.
     failure: Option<Failure>,
     audience: Audience,
+    /// Whether it is too much work to repeat in other forms.
+    once: bool,
 }
 
 /// The devices that a call is for.

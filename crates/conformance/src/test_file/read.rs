@@ -59,6 +59,7 @@ fn call(module: &Module, text: &str, loc: &Loc) -> Result<Run, String> {
         case: Case { module: module.clone(), entry, arguments },
         failure: None,
         audience: Audience::All,
+        once: false,
     })
 }
 
@@ -86,9 +87,14 @@ fn detail(run: &mut Run, word: &str, rest: &str) -> Result<(), String> {
             let message = message.ok_or("expected ``fails KIND at `place`: message``")?.trim();
             run.failure = Some(Failure { kind: kind.into(), place: place.into(), message: message.into() });
         }
+        ("once", "") => run.once = true,
         ("only", "interp") => run.audience = Audience::Reference,
         ("not", "interp") => run.audience = Audience::Compiled,
-        _ => return Err("expected `run`, `leaves`, `prints`, `fails`, `only interp` or `not interp`".into()),
+        _ => {
+            return Err(
+                "expected `run`, `leaves`, `prints`, `fails`, `once`, `only interp` or `not interp`".into()
+            );
+        }
     }
     Ok(())
 }

@@ -206,8 +206,12 @@ impl Campaign {
     fn show(&self, seed: u64, step: &str, mut difference: Difference, took: Duration) -> Result<()> {
         let mut case = generate(seed, &self.options.limits());
         let is_device = step != Target::REFERENCE && self.options.devices.iter().any(|name| name == step);
-        // Shrinking would turn a false race into a true one, and a hang into an endless loop.
-        if self.options.shrink && ![Difference::RACE, worker::TIMEOUT].contains(&&*difference.kind) {
+        // Shrinking would only make a program that deserves such a verdict.
+        let can_be_earned = match &*difference.kind {
+            Difference::RACE | worker::TIMEOUT => true,
+            kind => kind == Difference::REFUSAL && !is_device,
+        };
+        if self.options.shrink && !can_be_earned {
             // Some changes make a loop endless, and nothing but a timeout ends it.
             let patience = Duration::from_secs(1) + 2 * took;
             let mut worker = self.worker(is_device.then(|| step.to_owned()).as_slice(), patience);

@@ -1,0 +1,53 @@
+//! Random programs on every device there is.
+
+use crate::DEVICES;
+use std::process::{Command, Output};
+
+fn random_programs(arguments: &[&str], devices: impl IntoIterator<Item = String>) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_random_programs"));
+    command.args(arguments).args(devices.into_iter().map(|name| format!("--device={name}")));
+    command.output().unwrap()
+}
+
+fn assert_agree(count: u64, arguments: &[&str], devices: impl IntoIterator<Item = String>) {
+    let seeds = format!("0..{count}");
+    let Output { status, stdout, stderr } = random_programs(&[&[&*seeds], arguments].concat(), devices);
+    let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
+    assert!(status.success(), "{stdout}{stderr}\nTo shrink one, run `random_programs SEED --shrink`.");
+    assert!(stdout.contains(&format!("{count} programs agree")), "{stdout}");
+}
+
+fn interp() -> [String; 1] {
+    ["interp".into()]
+}
+
+#[test]
+fn normalising_keeps_the_meaning() {
+    assert_agree(2000, &[], interp());
+}
+
+#[test]
+fn devices_agree_with_interp() {
+    assert_agree(300, &[], DEVICES.iter().cloned().chain(interp()));
+}
+
+#[test]
+fn fast_math_keeps_integers_and_checks_exact() {
+    let fast = DEVICES.iter().take(1).map(|name| format!("{name},math=fast"));
+    assert_agree(100, &["--types=bool,i8,i16,i32,i64,u8,u16,u32,u64"], fast.chain(interp()));
+}
+
+/// A device with no memory stands in for one that goes wrong.
+#[test]
+fn a_failing_program_is_shrunk_and_fails_again() {
+    let (folder, wrong) = (tempfile::tempdir().unwrap(), || ["interp,memory=1".to_owned()]);
+    let out = format!("--out={}", folder.path().display());
+    assert!(!random_programs(&["--shrink", "--max-failures=1", "--jobs=1", &out], wrong()).status.success());
+
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(text.contains("alloc") && text.lines().count() < 25, "{text}");
+    let replay = format!("--replay={}", file.display());
+    assert!(random_programs(&[&replay], interp()).status.success());
+    assert!(String::from_utf8_lossy(&random_programs(&[&replay], wrong()).stderr).contains("out of memory"));
+}
