@@ -7,29 +7,30 @@ mod measure;
 mod points;
 mod reference;
 
-use std::{env, sync::Arc};
-use trefoil_conformance::accuracy::{Point, Subject, Truth, Worst};
+use std::{env, sync::LazyLock};
+use trefoil_conformance::{
+    Target,
+    accuracy::{Point, Subject, Truth, Worst},
+    available_devices,
+};
 use trefoil_ir::{Math, Scalar};
-use trefoil_runtime::Device;
 
 const FLOATS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
 
-fn devices() -> Vec<Arc<dyn Device>> {
-    vec![trefoil_devices::open("interp").unwrap()]
-}
+/// The reference, and then the others.
+static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
+    let names = [vec![Target::REFERENCE.to_owned()], available_devices().unwrap()].concat();
+    names.iter().map(|name| Target::open(name).unwrap()).collect()
+});
 
-/// The results on each device, which are the same unless the subject is fast.
+/// The results on each target, which are the same unless the subject is fast.
 fn results(subject: Subject, points: &[Point]) -> Vec<Vec<f64>> {
-    let (evaluator, devices) = (subject.compile().unwrap(), devices());
-    let all: Vec<_> = devices.iter().map(|device| evaluator.run(&**device, points).unwrap()).collect();
-    for (device, results) in devices.iter().zip(&all).filter(|_| !subject.fast) {
+    let evaluator = subject.compile().unwrap();
+    let all: Vec<_> = TARGETS.iter().map(|target| evaluator.run(target.device(), points).unwrap()).collect();
+    for (Target { name, .. }, results) in TARGETS.iter().zip(&all).filter(|_| !subject.fast) {
         for ((point, first), result) in points.iter().zip(&all[0]).zip(results) {
             let is_same = result.to_bits() == first.to_bits() || (result.is_nan() && first.is_nan());
-            assert!(
-                is_same,
-                "{subject} of {point:?} is {first:?}, but {result:?} on {}",
-                device.state().name()
-            );
+            assert!(is_same, "{subject} of {point:?} is {first:?}, but {result:?} on {name}");
         }
     }
     all
@@ -44,12 +45,12 @@ fn check_limits(ty: Scalar, default_samples: usize) {
         for fast in [false, true] {
             let subject = Subject { function, ty, fast };
             let mut worst = Worst::default();
-            for results in results(subject, &points) {
+            for (Target { name, .. }, results) in TARGETS.iter().zip(results(subject, &points)) {
                 for ((&point, &truth), result) in points.iter().zip(&truths).zip(results) {
                     let error = subject.error(point, result, truth);
                     assert!(
                         error <= subject.limit(point),
-                        "{subject} of {point:?} is {result:?}, which is {error} ULP from {truth:?}"
+                        "{subject} of {point:?} is {result:?} on {name}, {error} ULP from {truth:?}"
                     );
                     worst = worst.or(Worst { error, point });
                 }
@@ -66,7 +67,7 @@ fn f32_functions_keep_their_limits() {
 
 #[test]
 fn f64_functions_keep_their_limits() {
-    check_limits(Scalar::F64, 1000);
+    check_limits(Scalar::F64, 2000);
 }
 
 #[test]
