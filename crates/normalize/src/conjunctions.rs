@@ -7,7 +7,7 @@ use crate::{sharing::parallel_loops, uses::Uses};
 use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Function, Inst, Op, Region, Rewrite, Rewriter, Value};
 
-/// The function with such branches nested, if its parallel loops have any.
+/// The function with such branches nested, if its parallel loops have any. It is not yet simplified.
 pub(crate) fn nest(f: &Function) -> Option<Function> {
     let mut conjunctions = HashMap::new();
     for branch in f.walk(f.body).filter(|&inst| f[inst].op == Op::If) {
@@ -22,8 +22,9 @@ pub(crate) fn nest(f: &Function) -> Option<Function> {
     if !conjunctions.is_empty() {
         let uses = Uses::new(f);
         conjunctions.retain(|&conjunction, _| uses.of(f[conjunction].results[0]) == 1);
-        let branches: HashSet<Inst> = conjunctions.values().copied().collect();
-        conjunctions.retain(|conjunction, _| !branches.contains(conjunction));
+        // Of a chain, only the last link matters.
+        let links: HashSet<Inst> = conjunctions.keys().copied().collect();
+        conjunctions.retain(|_, branch| !links.contains(branch));
     }
     let moved = conjunctions.values().copied().collect();
     (!conjunctions.is_empty()).then(|| Nester { rewriter: Rewriter::new(f), conjunctions, moved }.run())

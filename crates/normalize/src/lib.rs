@@ -13,6 +13,7 @@ mod locals;
 mod races;
 mod recipe;
 mod reductions;
+mod sequential;
 mod shadow;
 mod sharing;
 mod ssa;
@@ -27,21 +28,32 @@ use trefoil_passes::{analysis::Ranges, simplify, simplify_keeping_updates, unrol
 ///
 /// The result is simplified, has no calls, variables or blocks, and takes only the lengths of parameters.
 pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
-    let mut f = tidy(&exits::remove_exits(inline::inline(module, entry)?)?);
+    let mut f = ssa::promote_variables(&exits::remove_exits(inline::inline(module, entry)?)?);
+    f = conjunctions::nest(&f).unwrap_or(f);
+
+    // Simplifying shows most reductions, but can dissolve one, as in `if u8::MAX >= best`.
+    f = reduce(&f).or_else(|refusal| {
+        reductions::infer_reductions(f).and_then(|as_written| reduce(&as_written)).map_err(|_| refusal)
+    })?;
+
+    f = with_sharing(f, races::check_races);
+    f = with_sharing(f, elements::order_contests);
+    f = simplify(&lengths::carry_lengths(f));
+    inline::check_limits(&f)?;
+    Ok(f)
+}
+
+/// Simplifies a function in SSA, and makes all its reductions explicit.
+fn reduce(f: &Function) -> Result<Function> {
+    let mut f = simplify_keeping_updates(f);
     if locals::is_indexed_by_loop(&f) {
         f = tidy(&unroll(&f));
     }
     f = locals::split_arrays(&f).map_or(f, |split| tidy(&split));
-    f = conjunctions::nest(&f).map_or(f, |nested| tidy(&nested));
     locals::check_allocations(&f)?;
-
-    f = reductions::infer_reductions(elements::reduce_elements(f))?;
-    f = with_sharing(f, races::check_races);
-    f = with_sharing(f, elements::order_contests);
-
-    f = simplify(&lengths::carry_lengths(f));
-    inline::check_limits(&f)?;
-    Ok(f)
+    f = elements::reduce_elements(f);
+    f = reductions::version_loops(&f).map_or(f, |versioned| tidy(&versioned));
+    reductions::infer_reductions(f)
 }
 
 /// What follows each step that makes variables or leaves work for the simplifier.

@@ -31,9 +31,9 @@ impl Recipe {
         Some(Self(steps))
     }
 
-    /// Whether the values are the same in all iterations.
-    pub fn is_invariant(&self, f: &Function) -> bool {
-        self.0.iter().all(|&value| f.producer(value).is_some())
+    /// The loops whose indices the values depend on.
+    pub fn loops(&self, f: &Function) -> impl Iterator<Item = Inst> {
+        self.0.iter().filter_map(|&value| counted_by(f, value))
     }
 
     /// Emits and binds the values. `iteration` is a loop and its index; any other is at its start.
@@ -53,7 +53,7 @@ impl Recipe {
 }
 
 /// The loop that a value is the index of.
-fn counted_by(f: &Function, value: Value) -> Option<Inst> {
+pub(crate) fn counted_by(f: &Function, value: Value) -> Option<Inst> {
     let Definition::Param(region, 0) = f[value].definition else { return None };
     f[region].owner.filter(|&owner| f[owner].op != Op::Loop)
 }

@@ -7,7 +7,7 @@
 use super::accumulate::is_private_around;
 use crate::{
     guard::is_inside,
-    reductions::{Cells, Taint, refused_loops},
+    reductions::{Cells, Taint, refused_loops, version_loops},
     sharing::{Element, Sharing, element},
     tidy,
 };
@@ -34,6 +34,7 @@ pub(super) fn promote(sharing: &Sharing) -> Option<Function> {
         }
         let promoted =
             tidy(&Promoter { rewriter: Rewriter::new(f), chosen, variables: HashMap::new() }.run());
+        let promoted = version_loops(&promoted).map_or(promoted, |versioned| tidy(&versioned));
         // Places are what the loops of the two functions have in common.
         let refused: HashSet<&Loc> =
             refused_loops(&promoted).into_iter().map(|inst| &promoted[inst].loc).collect();

@@ -4,7 +4,10 @@
 //! That is a reduction, but no one operation changes both elements, so it cannot be accumulated.
 
 use super::updates::keeps_winner;
-use crate::sharing::{Sharing, element};
+use crate::{
+    sequential::Sequential,
+    sharing::{Sharing, element},
+};
 use std::collections::HashSet;
 use trefoil_ir::{Binary, Function, Inst, Op, Rewrite, Rewriter, Value};
 
@@ -24,7 +27,7 @@ pub(crate) fn order_contests(sharing: &Sharing) -> Option<Function> {
         })
         .map(|(owner, _)| owner)
         .collect();
-    (!loops.is_empty()).then(|| Orderer { rewriter: Rewriter::new(f), loops }.run())
+    (!loops.is_empty()).then(|| Sequential::new(&mut Rewriter::new(f), |inst| loops.contains(&inst)).run())
 }
 
 fn is_contest(f: &Function, load: Inst, store: Inst) -> bool {
@@ -50,29 +53,4 @@ fn conjuncts(f: &Function, condition: Value) -> impl Iterator<Item = Value> {
         Some(part)
     });
     parts.take(MAX_CONJUNCTS)
-}
-
-struct Orderer<'a> {
-    rewriter: Rewriter<'a>,
-    loops: HashSet<Inst>,
-}
-
-impl<'a> Rewrite<'a> for Orderer<'a> {
-    fn rewriter(&mut self) -> &mut Rewriter<'a> {
-        &mut self.rewriter
-    }
-
-    fn inst(&mut self, inst: Inst) {
-        if !self.loops.contains(&inst) {
-            return self.copy(inst);
-        }
-        let old = self.rewriter.old;
-        let (bounds, body) = (self.rewriter.values(&old[inst].operands), old[inst].regions[0]);
-        let index = self.rewriter.new.begin(&old.types(&old[body].params));
-        self.splice(body, &index);
-        let again = self.rewriter.new.literal(true);
-        let region = self.rewriter.new.end(&[again]);
-        self.rewriter.imitate(inst);
-        self.rewriter.new.push(Op::For, &bounds, &[region]);
-    }
 }

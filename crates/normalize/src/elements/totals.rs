@@ -60,7 +60,8 @@ fn find_total<'a>(
         ref op => op.is_pure(),
     };
     let own @ (array, index, ty) = element(f, first);
-    let place = Recipe::new(f, owner, [array, index], is_steady).filter(|place| place.is_invariant(f))?;
+    let place =
+        Recipe::new(f, owner, [array, index], is_steady).filter(|place| place.loops(f).next().is_none())?;
     updates.iter().all(|update| agrees(update)).then_some(())?;
 
     // If every iteration updates the element, a load of it is a race. The exception is a loop of

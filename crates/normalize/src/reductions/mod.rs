@@ -8,12 +8,14 @@ mod cells;
 mod fold;
 mod infer;
 mod refusal;
+mod speculation;
 mod taint;
 
 use crate::shadow::Shadows;
 use cells::Cell;
 pub(crate) use cells::Cells;
 pub(crate) use fold::absorbs;
+pub(crate) use speculation::version_loops;
 use std::collections::HashMap;
 pub(crate) use taint::Taint;
 use trefoil_ir::{
