@@ -238,8 +238,10 @@ impl Builder {
     }
 
     /// The start and end of one chunk, when `count` indices from `start` are cut into chunks of `size`.
+    /// Chunks past the last are empty.
     pub fn nth_chunk(&mut self, start: Value, count: Value, size: Value, nth: Value) -> [Value; 2] {
         let offset = self.binary(Binary::Mul, nth, size);
+        let offset = self.binary(Binary::Min, offset, count);
         let remaining = self.binary(Binary::Sub, count, offset);
         let length = self.binary(Binary::Min, remaining, size);
         let [offset, length] = [offset, length].map(|number| self.cast(self.scalar(start), number));

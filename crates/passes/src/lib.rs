@@ -11,6 +11,7 @@ mod reduce;
 mod simplify;
 mod split;
 mod tile;
+mod unflatten;
 mod unroll;
 mod widen;
 
@@ -20,5 +21,6 @@ pub use math::expand_math;
 pub use simplify::{simplify, simplify_keeping_updates};
 pub use split::split;
 pub use tile::tile;
+pub use unflatten::unflatten;
 pub use unroll::{unroll, unroll_with_inner_parallel};
 pub use widen::widen;

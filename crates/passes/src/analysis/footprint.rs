@@ -36,6 +36,17 @@ impl<'a> Footprints<'a> {
         self.bounds.exact(value).poly
     }
 
+    /// A polynomial from a narrower scope, with the values that were atoms there taken apart too.
+    pub fn expand(&self, poly: &Poly) -> Option<Poly> {
+        poly.terms().try_fold(Poly::default(), |sum, (atoms, factor)| {
+            let product = atoms.iter().try_fold(Poly::from(factor), |product, atom| match *atom {
+                Atom::Value(value) => product.times(&self.poly(value)),
+                _ => product.times(&atom.clone().into()),
+            })?;
+            Some(&sum + &product)
+        })
+    }
+
     /// The offset in bytes of an access.
     pub fn offset(&self, access: Inst) -> Option<Poly> {
         self.poly(self.f[access].operands[1]).times(&self.bytes(access).into())

@@ -13,7 +13,9 @@ pub(super) struct Edges<'a> {
     f: &'a Function,
     footprints: &'a Footprints<'a>,
     index: Value,
-    ends: [Poly; 2],
+    start: Poly,
+    /// The loop's end, and what that is the lesser or greater of.
+    ends: Vec<Poly>,
     /// The indices of inner loops, and what their bounds are made of: a filter's radius, say.
     halo: HashSet<Value>,
 }
@@ -22,8 +24,9 @@ impl<'a> Edges<'a> {
     pub fn new(f: &'a Function, footprints: &'a Footprints<'a>, of_loop: Inst) -> Self {
         let body = f[of_loop].regions[0];
         let index = f[body].params[0];
-        let ends = [0, 1].map(|end| footprints.poly(f[of_loop].operands[end]));
-        let is_long = |value| value == index || ends[1].values().any(|size| size == value);
+        let start = footprints.poly(f[of_loop].operands[0]);
+        let ends = likely_values(f, footprints, f[of_loop].operands[1], 3);
+        let is_long = |value| value == index || ends.iter().flat_map(Poly::values).any(|size| size == value);
         let mut halo = HashSet::new();
         for inner in f.walk(body).map(|inst| &f[inst]).filter(|inst| inst.op == Op::For) {
             let bounds = [0, 1].map(|end| footprints.poly(inner.operands[end]));
@@ -32,7 +35,7 @@ impl<'a> Edges<'a> {
                 halo.extend(values.into_iter().chain([f[inner.regions[0]].params[0]]));
             }
         }
-        Self { f, footprints, index, ends, halo }
+        Self { f, footprints, index, start, ends, halo }
     }
 
     /// What an instruction comes to away from the edges, if it looks like a test for one.
@@ -50,7 +53,7 @@ impl<'a> Edges<'a> {
             _ => return None,
         };
         let is_equality = matches!(compare, Compare::Eq | Compare::Ne);
-        let difference = &self.footprints.poly(a) - &self.footprints.poly(b);
+        let difference = &self.poly(bounds, a)? - &self.poly(bounds, b)?;
         let is_greater = self.is_mostly_positive(&difference, !is_equality)?;
         let (holding, outcome) = match compare {
             _ if is_equality => (if is_greater { Compare::Gt } else { Compare::Lt }, compare == Compare::Ne),
@@ -60,9 +63,14 @@ impl<'a> Edges<'a> {
         Some(Edge { outcome, needs: bounds.slack(holding, a, b)?.into_needs() })
     }
 
+    /// A value away from the edges found so far, in terms that compare with the loop's ends.
+    fn poly(&self, bounds: &Bounds, value: Value) -> Option<Poly> {
+        self.footprints.expand(&bounds.exact(value).poly)
+    }
+
     /// `(i + 1) % n` is mostly its dividend, and `(i + n - 1) % n` is `n` less.
     fn periodic(&self, bounds: &Bounds, dividend: Value, period: Value) -> Option<Edge> {
-        let [a, n] = [dividend, period].map(|value| self.footprints.poly(value));
+        let [a, n] = [self.poly(bounds, dividend)?, self.poly(bounds, period)?];
         let is_in_period = |a: &Poly| {
             self.is_mostly_positive(a, true) == Some(true)
                 && self.is_mostly_positive(&(a - &n), true) == Some(false)
@@ -86,7 +94,25 @@ impl<'a> Edges<'a> {
             let is_halo = |value| with_halo && self.halo.contains(&value);
             Some(at_end.constant_term().abs() <= MAX_WIDTH * step.abs() && at_end.values().all(is_halo))
         };
-        let [at_start, at_end] = [is_near_zero(&self.ends[0])?, is_near_zero(&self.ends[1])?];
+        let at_start = is_near_zero(&self.start)?;
+        let at_end = self.ends.iter().any(|end| is_near_zero(end) == Some(true));
         (at_start != at_end).then_some(at_start == (step > 0))
     }
+}
+
+fn likely_values(f: &Function, footprints: &Footprints, value: Value, depth: u32) -> Vec<Poly> {
+    let poly = footprints.poly(value);
+    let mut values = Vec::new();
+    if let Some((Op::Binary(op @ (Binary::Min | Binary::Max)), both)) =
+        poly.as_value().and_then(|atom| f.expression(atom))
+        && depth > 0
+    {
+        // A constant floor, such as 0, is there for the empty case.
+        let is_likely = |&&either: &&Value| *op == Binary::Min || f.constant(either).is_none();
+        values.extend(
+            both.iter().filter(is_likely).flat_map(|&either| likely_values(f, footprints, either, depth - 1)),
+        );
+    }
+    values.push(poly);
+    values
 }

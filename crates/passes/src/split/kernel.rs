@@ -1,9 +1,16 @@
 //! Makes the function that runs one part of a parallel loop.
 
-use super::{Launch, parts::Parts, private::PrivateCopy};
+use super::{
+    Launch,
+    parts::{Parts, aligned},
+    private::PrivateCopy,
+};
 use crate::{analysis::Roots, reduce};
 use std::collections::{BTreeSet, HashSet};
-use trefoil_ir::{Binary, Builder, Function, Inst, Op, Reducer, Rewrite, Rewriter, Scalar, Value, Values};
+use trefoil_ir::{
+    Binary, Builder, Definition, Function, Inst, Op, Reducer, Region, Rewrite, Rewriter, Scalar, Value,
+    Values,
+};
 
 pub(super) struct Kernel<'a, 'e> {
     pub rewriter: Rewriter<'a>,
@@ -13,6 +20,14 @@ pub(super) struct Kernel<'a, 'e> {
     arguments: Vec<Value>,
     overlapping: bool,
     copies: Vec<PrivateCopy>,
+    slice: Option<Slice>,
+}
+
+/// The share of some inner loops that a part runs.
+struct Slice {
+    loops: Vec<Inst>,
+    nth: Value,
+    of: Value,
 }
 
 impl<'a, 'e> Kernel<'a, 'e> {
@@ -23,17 +38,25 @@ impl<'a, 'e> Kernel<'a, 'e> {
         let mut rewriter = Rewriter::into_builder(old, Builder::new(name, old[parallel].loc.clone()));
         let part = rewriter.new.param(Scalar::U64, false);
         rewriter.new.set_name(part, "part");
-        let mut kernel =
-            Self { rewriter, envelope, roots, arguments: Vec::new(), overlapping: false, copies: Vec::new() };
+        let mut kernel = Self {
+            rewriter,
+            envelope,
+            roots,
+            arguments: Vec::new(),
+            overlapping: false,
+            copies: Vec::new(),
+            slice: None,
+        };
 
         let (written, mut classes) = (roots.written(old, body), HashSet::new());
+        let targets = write_targets(old, body);
         let captured: BTreeSet<Value> =
             old.uses(body).filter(|&value| !old.is_defined_in(value, body)).collect();
         for value in captured {
             let is_written = old.ty(value).is_array() && written.contains(&roots.class(value));
             kernel.overlapping |= is_written && !classes.insert(roots.class(value));
             let argument = kernel.envelope.value(value);
-            let param = kernel.take(argument, is_written);
+            let param = kernel.take(argument, targets.contains(&value));
             kernel.rewriter.bind(value, param);
         }
         kernel
@@ -66,7 +89,11 @@ impl<'a, 'e> Kernel<'a, 'e> {
         self.rewriter.imitate(launch.inst);
         self.copies = PrivateCopy::start_all(&mut self, launch.inst, parts);
 
-        let mut operands = self.rewriter.new.nth_chunk(start, count, size, part).to_vec();
+        let slices = self.take(parts.slices, false);
+        let [chunk, nth] = [Binary::Div, Binary::Rem].map(|op| self.rewriter.new.binary(op, part, slices));
+        self.slice = Some(Slice { loops: parts.sliced.clone(), nth, of: slices });
+
+        let mut operands = self.rewriter.new.nth_chunk(start, count, size, chunk).to_vec();
         let mut reducers = Vec::new();
         for (reducer, at) in Reducer::positions(launch.reducers).filter(|(_, at)| !is_stored(at.start)) {
             let neutral = reduce::neutral(&mut self.envelope.new, reducer, &initial[at]);
@@ -93,6 +120,18 @@ impl<'a, 'e> Kernel<'a, 'e> {
         function.overlapping = self.overlapping;
         (function, self.arguments)
     }
+
+    fn sliced_loop(&mut self, inst: Inst, nth: Value, slices: Value) {
+        let data = &self.rewriter.old[inst];
+        let (bounds, new) = (self.rewriter.values(&data.operands), &mut self.rewriter.new);
+        let count = new.trip_count([bounds[0], bounds[1]]);
+        let size = new.divide_up(count, slices);
+        let size = aligned(new, size, count, slices);
+        let bounds = new.nth_chunk(bounds[0], count, size, nth);
+        let body = self.region(data.regions[0]);
+        self.rewriter.imitate(inst);
+        self.rewriter.new.push(data.op.clone(), &bounds, &[body]);
+    }
 }
 
 impl<'a> Rewrite<'a> for Kernel<'a, '_> {
@@ -101,6 +140,9 @@ impl<'a> Rewrite<'a> for Kernel<'a, '_> {
     }
 
     fn inst(&mut self, inst: Inst) {
+        if let Some(slice) = self.slice.as_ref().filter(|slice| slice.loops.contains(&inst)) {
+            return self.sliced_loop(inst, slice.nth, slice.of);
+        }
         let data = &self.rewriter.old[inst];
         match self.copies.iter().find(|copy| data.op.is_access() && copy.original == data.operands[0]) {
             Some(copy) => {
@@ -110,4 +152,31 @@ impl<'a> Rewrite<'a> for Kernel<'a, '_> {
             None => self.copy(inst),
         }
     }
+}
+
+/// The arrays that a write in a region may reach. Their classes may hold read-only ones too.
+fn write_targets(f: &Function, region: Region) -> HashSet<Value> {
+    let writes = f.walk(region).filter(|&inst| matches!(f[inst].op, Op::Store | Op::Accumulate(_)));
+    let (mut pending, mut targets): (Vec<Value>, _) =
+        (writes.map(|inst| f[inst].operands[0]).collect(), HashSet::new());
+    while let Some(array) = pending.pop() {
+        if !targets.insert(array) || !f.is_defined_in(array, region) {
+            continue;
+        }
+        let (inst, from_end) = match f[array].definition {
+            Definition::Result(inst, at) => (&f[inst], f[inst].results.len() - at),
+            Definition::Param(body, at) => {
+                (&f[f[body].owner.expect("it is a loop's")], f[body].params.len() - at)
+            }
+            Definition::Constant(_) => continue,
+        };
+        let position = |values: &[Value]| values[values.len() - from_end];
+        pending.extend(inst.regions.iter().map(|&inner| position(&f[inner].yields)));
+        match inst.op {
+            Op::Select => pending.extend(&inst.operands[1..]),
+            Op::Loop | Op::For => pending.push(position(&inst.operands)),
+            _ => {}
+        }
+    }
+    targets
 }

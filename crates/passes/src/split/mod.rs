@@ -6,6 +6,7 @@
 mod kernel;
 mod parts;
 mod private;
+mod slices;
 
 use crate::{
     analysis::{Ranges, Roots},
@@ -19,12 +20,14 @@ use trefoil_ir::{Binary, Function, Inst, Module, Op, Reducer, Rewrite, Rewriter,
 const BLOCK: u64 = 64 * Reducer::RUN;
 
 /// Adds the kernels to `module`, and returns the envelope. That takes one more parameter, a `u64`:
-/// how many parts can run at once. The function must be simplified. Simplify afterwards.
-pub fn split(f: &Function, module: &mut Module) -> Function {
+/// how many parts can run at once. `grain` is the least operations that are worth handing to a worker.
+///
+/// The function must be simplified. Simplify afterwards.
+pub fn split(f: &Function, module: &mut Module, grain: f64) -> Function {
     let mut rewriter = Rewriter::new(f);
     let workers = rewriter.new.param(Scalar::U64, false);
     rewriter.new.set_name(workers, "workers");
-    Splitter { rewriter, module, roots: Roots::new(f), ranges: Ranges::new(f), workers }.run()
+    Splitter { rewriter, module, roots: Roots::new(f), ranges: Ranges::new(f), workers, grain }.run()
 }
 
 struct Splitter<'a> {
@@ -33,6 +36,7 @@ struct Splitter<'a> {
     roots: Roots,
     ranges: Ranges,
     workers: Value,
+    grain: f64,
 }
 
 /// A parallel loop that is being split.
@@ -54,7 +58,7 @@ impl<'a> Rewrite<'a> for Splitter<'a> {
         let old = self.rewriter.old;
         let data = &old[inst];
         let Op::Parallel(reducers) = &data.op else { return self.copy(inst) };
-        if parts::is_tiny(old, inst) {
+        if parts::is_tiny(old, inst, self.grain) {
             return self.rewriter.copy(inst);
         }
         let mut rounding = vec![None; data.results.len()];

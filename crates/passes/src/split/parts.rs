@@ -1,11 +1,8 @@
 //! How many parts a loop is cut into, which the envelope works out as it runs.
 
-use super::Splitter;
+use super::{Splitter, slices::sliced_loops};
 use crate::analysis::{size, work};
 use trefoil_ir::{Binary, Builder, Compare, Function, Inst, Op, Reducer, Scalar, Unary, Value};
-
-/// The least operations in a part. With fewer, handing it to a worker takes longer than running it.
-const GRAIN: f64 = 200_000.0;
 
 /// The most parts for each worker, where iterations take equally long and where they may not.
 const EVEN_SHARES: i128 = 8;
@@ -20,18 +17,21 @@ pub(super) struct Parts {
     pub count: Value,
     /// The iterations in each but the last.
     pub size: Value,
+    /// How many parts share each iteration, by slicing one of `sliced`. If not 1, `size` is 1.
+    pub slices: Value,
+    pub sliced: Vec<Inst>,
     /// An `f64` estimate of the operations in each.
     pub work: Value,
 }
 
 /// Whether a loop is known to be too short for more than one part.
-pub(super) fn is_tiny(f: &Function, parallel: Inst) -> bool {
+pub(super) fn is_tiny(f: &Function, parallel: Inst, grain: f64) -> bool {
     let (data, body) = (&f[parallel], f[parallel].regions[0]);
     let trips = f
         .int_constant(data.operands[1])
         .zip(f.int_constant(data.operands[0]))
         .map(|(end, start)| end - start);
-    trips.is_some_and(|trips| trips as f64 * (size(f, body) as f64) < GRAIN) && !f.contains(body, Op::is_loop)
+    trips.is_some_and(|trips| trips as f64 * (size(f, body) as f64) < grain) && !f.contains(body, Op::is_loop)
 }
 
 impl Parts {
@@ -40,13 +40,12 @@ impl Parts {
         let (old, workers) = (splitter.rewriter.old, splitter.workers);
         let body = old[parallel].regions[0];
         let work = work(&mut splitter.rewriter, &splitter.ranges, body);
+        let sliced = sliced_loops(old, &splitter.roots, parallel);
         let new = &mut splitter.rewriter.new;
+        let one = new.literal(1u64);
         let trips = new.binary_int(Binary::Max, trips, 1);
-        let scaled = |new: &mut Builder, count: Value| {
-            let count = new.cast(Scalar::F64, count);
-            new.binary(Binary::Mul, work, count)
-        };
-        let (total, per_grain) = (scaled(new, trips), new.literal(1.0 / GRAIN));
+        let (times, per_grain) = (new.cast(Scalar::F64, trips), new.literal(1.0 / splitter.grain));
+        let total = new.binary(Binary::Mul, work, times);
         let grains = new.binary(Binary::Mul, total, per_grain);
         let grains = new.cast(Scalar::U64, grains);
         let is_shared = [grains, workers].map(|number| new.compare_int(Compare::Gt, number, 1));
@@ -62,10 +61,14 @@ impl Parts {
             } else if !old.contains(body, Op::is_parallel) {
                 size = aligned(new, size, trips, workers);
             }
-            vec![new.divide_up(trips, size), size]
+            let for_each_trip = if sliced.is_empty() { one } else { new.binary(Binary::Div, wanted, trips) };
+            let (chunks, slices) = (new.divide_up(trips, size), new.binary(Binary::Max, for_each_trip, one));
+            vec![new.binary(Binary::Mul, chunks, slices), size, slices]
         };
-        let cut = new.if_else(is_shared, cut, |new| vec![new.literal(1u64), trips]);
-        Self { count: cut[0], size: cut[1], work: scaled(new, cut[1]) }
+        let cut = new.if_else(is_shared, cut, |_| vec![one, trips, one]);
+        let count = new.cast(Scalar::F64, cut[0]);
+        let slices = if sliced.is_empty() { one } else { cut[2] };
+        Self { count: cut[0], size: cut[1], slices, sliced, work: new.binary(Binary::Div, total, count) }
     }
 }
 
@@ -86,7 +89,7 @@ fn power_of_two_runs(new: &mut Builder, size: Value) -> Value {
 }
 
 /// Rounds up, unless that would leave workers idle.
-fn aligned(new: &mut Builder, size: Value, trips: Value, workers: Value) -> Value {
+pub(super) fn aligned(new: &mut Builder, size: Value, trips: Value, workers: Value) -> Value {
     let alignment = new.literal(ALIGNMENT);
     let units = new.divide_up(size, alignment);
     let rounded = new.binary(Binary::Mul, units, alignment);

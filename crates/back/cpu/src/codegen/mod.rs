@@ -25,8 +25,8 @@ use function::{Lowering, Role};
 use std::{collections::HashMap, fmt::Display};
 use trefoil_ir::{Function, Module};
 use trefoil_passes::{
-    expand_math, hoist_checks, separate_carried, simplify, split, tile, unroll, unroll_with_inner_parallel,
-    widen,
+    expand_math, hoist_checks, separate_carried, simplify, split, tile, unflatten, unroll,
+    unroll_with_inner_parallel, widen,
 };
 use writer::Globals;
 
@@ -35,6 +35,9 @@ pub const PIPELINE: &str = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),
 
 /// The rows of a tile.
 const TILE_ROWS: usize = 4;
+
+/// With fewer operations, handing a part to another thread takes longer than running it.
+const GRAIN: f64 = 200_000.0;
 
 /// Receives a file's name and each stage of the program.
 type Dump<'a> = &'a mut dyn FnMut(&str, &dyn Display);
@@ -66,13 +69,14 @@ fn optimize(function: &Function, fast_math: bool, dump: Dump) -> Module {
         f = simplify(&unroll_with_inner_parallel(&f));
     }
     f = simplify(&separate_carried(&f));
+    f = simplify(&unflatten(&f));
     f = simplify(&widen(&f));
     f = simplify(&tile(&f, TILE_ROWS));
     f = simplify(&hoist_checks(&f));
     dump("optimized.tir", &f);
     f = simplify(&expand_math(&f, &mut module));
     f = simplify(&unroll(&f));
-    let envelope = split(&f, &mut module);
+    let envelope = split(&f, &mut module, GRAIN);
     module.functions.push(envelope);
     module.functions.values_mut().for_each(|f| *f = simplify(f));
     dump("split.tir", &module);

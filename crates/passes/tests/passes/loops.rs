@@ -1,0 +1,186 @@
+//! The passes that reshape loops.
+
+use crate::{all, count, function, is_check, is_load};
+use trefoil_ir::{Binary, Function, Inst, Module, Op, Region};
+use trefoil_passes::{
+    analysis::{Lanes, Ranges},
+    *,
+};
+
+fn innermost_parallel(f: &Function) -> Inst {
+    all(f, f.body, Op::is_parallel)
+        .into_iter()
+        .find(|&inst| !f.contains(f[inst].regions[0], Op::is_parallel))
+        .unwrap()
+}
+
+/// The function after hoisting, and the unchecked version of its first innermost loop.
+fn interior(f: &Function) -> (Function, Region) {
+    let f = simplify(&hoist_checks(f));
+    let is_split = |&inst: &Inst| matches!(f.expression(f[inst].operands[0]), Some((Op::Interior, _)));
+    let versions =
+        all(&f, f.body, |op| *op == Op::If).into_iter().find(is_split).expect("the loop has versions");
+    let unchecked = f[versions].regions[0];
+    (f, unchecked)
+}
+
+fn strides(f: &Function, region: Region) -> Vec<Option<i64>> {
+    let lanes = Lanes::new(f, &Ranges::new(f), innermost_parallel(f));
+    all(f, region, Op::is_access).into_iter().map(|access| lanes.access_stride(&f[access])).collect()
+}
+
+const PRODUCT: &str = "fn @f(%n: u64, %a: [f32], %b: [f32], %c: mut [f32]) {
+    parallel %i in 0..%n {
+        %row = mul %i, %n
+        parallel %j in 0..%n {
+            %sum = for %k in 0..%n (%s = 0.0f32) {
+                %ik = add %row, %k
+                %kn = mul %k, %n
+                %kj = add %kn, %j
+                %x = load %a[%ik]
+                %y = load %b[%kj]
+                %p = mul %x, %y
+                %t = add %s, %p
+                yield %t
+            }
+            %ij = add %row, %j
+            store %c[%ij], %sum
+        }
+    }
+}";
+
+#[test]
+fn checks_leave_inner_loops_too() {
+    let (f, unchecked) = interior(&function(PRODUCT));
+    assert_eq!(count(&f, unchecked, is_check), 0);
+    assert_eq!(count(&f, f.body, is_check), 3);
+    assert_eq!(strides(&f, unchecked), [Some(0), Some(1), Some(1)]);
+}
+
+#[test]
+fn a_check_on_loaded_data_stays() {
+    let (f, unchecked) = interior(&function(
+        "fn @f(%n: u64, %at: [u64], %x: [f32], %out: mut [f32]) {
+            parallel %i in 0..%n { %j = load %at[%i] %v = load %x[%j] store %out[%i], %v }
+        }",
+    ));
+    assert_eq!(count(&f, unchecked, is_check), 1);
+}
+
+#[test]
+fn edges_split_off_whatever_way_they_are_written() {
+    let neighbours = [
+        "%p = max %i, 1 %j = sub %p, 1",
+        "%p = add %i, 1 %last = sub %n, 1 %j = min %p, %last",
+        "%p = add %i, 1 %j = rem %p, %n",
+        "%p = add %i, %n %q = sub %p, 1 %j = rem %q, %n",
+        "%is_first = eq %i, 0 %p = sub %i, 1 %j = select %is_first, %i, %p",
+        "%p = cast i32 %i %q = add %p, -2 %m = cast i32 %n %last = sub %m, 1 %r = max %q, 0 %s = min %r, %last
+         %j = cast u64 %s",
+    ];
+    for neighbour in neighbours {
+        let (f, unchecked) = interior(&function(&format!(
+            "fn @f(%n: u64, %x: [f32], %out: mut [f32]) {{
+                parallel %i in 0..%n {{ {neighbour} %v = load %x[%j] store %out[%i], %v }}
+            }}"
+        )));
+        assert_eq!(strides(&f, unchecked), [Some(1), Some(1)], "{neighbour}");
+        assert_eq!(count(&f, unchecked, is_check), 0, "{neighbour}");
+    }
+}
+
+#[test]
+fn a_test_in_the_middle_is_no_edge() {
+    let (f, unchecked) = interior(&function(
+        "fn @f(%n: u64, %half: u64, %out: mut [bool]) {
+            parallel %i in 0..%n { %is_low = lt %i, %half store %out[%i], %is_low }
+        }",
+    ));
+    assert_eq!(count(&f, unchecked, |op| matches!(op, Op::Compare(_))), 1);
+}
+
+#[test]
+fn a_tile_loads_what_its_rows_share_once() {
+    let f = simplify(&tile(&function(PRODUCT), 4));
+    let shared = f[all(&f, f.body, |op| *op == Op::For)[0]].regions[0];
+    assert_eq!(f[shared].params.len(), 1 + 4);
+    assert_eq!((count(&f, shared, is_load), count(&f, shared, is_check)), (4 + 1, 0));
+}
+
+#[test]
+fn only_loops_without_an_order_widen() {
+    let widens = |header: &str, body: &str| {
+        let f = widen(&function(&format!(
+            "{header} @f(%n: u64, %a: mut [f32]) -> f32 {{
+                %r = for %i in 1..%n (%s = 0.0f32) {{ %v = load %a[%i] {body} }}
+                return %r
+            }}"
+        )));
+        f.contains(f.body, Op::is_parallel)
+    };
+    assert!(widens("fn", "%w = mul %v, %v store %a[%i], %w yield %s"));
+    assert!(widens("fn", "%t = max %s, %v yield %t"));
+    assert!(widens("fast fn", "%t = add %s, %v yield %t"));
+    assert!(!widens("fn", "%t = add %s, %v yield %t"));
+    assert!(!widens("fn", "%next = add %i, 1 store %a[%next], %v yield %s"));
+    assert!(!widens("fast fn", "%t = add %s, %v store %a[%i], %t yield %t"));
+}
+
+#[test]
+fn a_counter_stays_uniform_when_lanes_break() {
+    let f = simplify(&separate_carried(&function(
+        "fn @f(%n: u32, %out: mut [u32]) {
+            parallel %i in 0u32..%n {
+                %least = loop (%d = 2u32) {
+                    %r = rem %i, %d
+                    %goes_on = ne %r, 0
+                    %later = add %d, 1
+                    %next = select %goes_on, %later, %d
+                    yield %next while %goes_on
+                }
+                %at = cast u64 %i
+                store %out[%at], %least
+            }
+        }",
+    )));
+    let divisor = f[all(&f, f.body, |op| *op == Op::Binary(Binary::Rem))[0]].operands[1];
+    assert!(Lanes::new(&f, &Ranges::new(&f), innermost_parallel(&f)).is_uniform(divisor));
+}
+
+#[test]
+fn a_flat_index_becomes_rows_and_columns() {
+    let f = simplify(&unflatten(&function(
+        "fn @f(%n: u64, %width: u64, %scale: [f32], %shift: [f32], %out: mut [f32]) {
+            parallel %i in 0..%n {
+                %row = div %i, %width
+                %column = rem %i, %width
+                %a = load %scale[%row]
+                %b = load %shift[%column]
+                %v = add %a, %b
+                store %out[%i], %v
+            }
+        }",
+    )));
+    assert_eq!(strides(&f, f[innermost_parallel(&f)].regions[0]), [Some(0), Some(1), Some(1)]);
+}
+
+#[test]
+fn the_envelope_keeps_the_time_loop_and_kernels_keep_private_bins() {
+    let f = function(
+        "fn @f(%steps: u64, %x: [u8], %bins: mut [u32]) {
+            %n = len %x
+            for %step in 0..%steps {
+                parallel %i in 0..%n { %v = load %x[%i] %bin = cast u64 %v accumulate add %bins[%bin], 1 }
+            }
+        }",
+    );
+    let mut module = Module::default();
+    let envelope = split(&f, &mut module, 1000.0);
+    let time_loop = envelope[all(&envelope, envelope.body, Op::is_loop)[0]].regions[0];
+    assert_eq!(count(&envelope, time_loop, |op| matches!(op, Op::Launch(_))), 1);
+    assert_eq!(count(&envelope, envelope.body, Op::is_access), 0);
+    let kernel = module.functions.values().next().unwrap();
+    let is_private =
+        |&inst: &Inst| matches!(kernel.expression(kernel[inst].operands[0]), Some((Op::Alloc(_), _)));
+    assert!(all(kernel, kernel.body, |op| matches!(op, Op::Accumulate(_))).iter().any(is_private));
+}

@@ -1,0 +1,50 @@
+//! The interpreter runs random programs after each pass, and finds what it found before.
+
+use trefoil_conformance::{Case, Limits, Outcome, generate};
+use trefoil_ir::{Function, Module, verify};
+use trefoil_passes::*;
+use trefoil_runtime::Argument;
+
+/// Runs `f` as the last function of `module`. An envelope takes a number of workers.
+fn outcome(case: &Case, f: &Function, module: &Module, workers: Option<u64>) -> Outcome {
+    let mut module = module.clone();
+    let entry = module.functions.push(f.clone());
+    verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    Outcome::observe(case, |arguments, print| {
+        let own =
+            arguments.iter_mut().map(|argument| std::mem::replace(argument, Argument::Scalar(false.into())));
+        let mut all: Vec<Argument> =
+            own.chain(workers.map(|workers| Argument::Scalar(workers.into()))).collect();
+        trefoil_interp::run(&module, entry, &mut all, print)
+    })
+}
+
+#[test]
+fn passes_keep_results_faults_and_prints() {
+    type Pass = fn(&Function, &mut Module) -> Function;
+    let passes: [(&str, Pass); 8] = [
+        ("unroll", |f, _| unroll_with_inner_parallel(f)),
+        ("separate_carried", |f, _| separate_carried(f)),
+        ("unflatten", |f, _| unflatten(f)),
+        ("widen", |f, _| widen(f)),
+        ("tile", |f, _| tile(f, 3)),
+        ("hoist_checks", |f, _| hoist_checks(f)),
+        ("expand_math", expand_math),
+        // So fine a grain cuts even small loops into many parts.
+        ("split", |f, module| split(f, module, 1.0)),
+    ];
+    let seeds = std::env::var("TREFOIL_TEST_SEEDS").map_or(250, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let case = generate(seed, &Limits::default());
+        let (mut f, mut module) = (case.program().unwrap().function().clone(), Module::default());
+        let expected = outcome(&case, &f, &module, None);
+        for (name, pass) in passes {
+            let before = f.to_string();
+            f = simplify(&pass(&f, &mut module));
+            if f.to_string() != before {
+                let found = outcome(&case, &f, &module, (name == "split").then_some(1 + seed % 4));
+                assert_eq!(found.difference(&expected, &case), None, "seed {seed}, after {name}");
+            }
+        }
+    }
+}

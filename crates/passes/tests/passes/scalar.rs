@@ -1,0 +1,65 @@
+//! The basic optimisations.
+
+use crate::{all, count, function, is_check, is_load};
+use trefoil_ir::{Binary, Op};
+use trefoil_passes::{simplify, unroll};
+
+#[test]
+fn constants_propagate_through_branches_and_dead_code_goes() {
+    let f = function(
+        "fn @f(%x: f32) -> i32 {
+            %unused = sin %x
+            %six = mul 2i32, 3
+            %is_small = lt %six, 10
+            %r = if %is_small { %s = add %six, 1 yield %s } else { print \"never\" yield 0i32 }
+            return %r
+        }",
+    );
+    assert_eq!(f.walk(f.body).count(), 0);
+    assert_eq!(f.int_constant(f[f.body].yields[0]), Some(7));
+}
+
+#[test]
+fn equal_expressions_and_loads_are_shared_until_a_store() {
+    let f = function(
+        "fn @f(%a: mut [i32], %i: u64, %j: u64) -> i32 {
+            %first = add %i, %j
+            %second = add %j, %i
+            %x = load %a[%first]
+            %y = load %a[%second]
+            store %a[%j], 1
+            %z = load %a[%first]
+            %xy = xor %x, %y
+            %r = or %xy, %z
+            return %r
+        }",
+    );
+    assert_eq!(count(&f, f.body, |op| *op == Op::Binary(Binary::Add)), 1);
+    assert_eq!(count(&f, f.body, is_check), 2);
+    let loads = all(&f, f.body, |op| is_load(op) || *op == Op::Store);
+    assert_eq!(loads.iter().map(|&inst| is_load(&f[inst].op)).collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
+fn invariant_arithmetic_leaves_loops_and_checks_do_not() {
+    let f = function(
+        "fn @f(%a: mut [f32], %x: f32, %n: u64, %k: u64) {
+            for %i in 0..%n { %root = sqrt %x store %a[%k], %root }
+        }",
+    );
+    let body = f[all(&f, f.body, Op::is_loop)[0]].regions[0];
+    assert_eq!(count(&f, body, Op::is_pure), 0);
+    assert_eq!(count(&f, body, is_check), 1);
+}
+
+#[test]
+fn unrolling_turns_weights_into_constants() {
+    let f = simplify(&unroll(&function(
+        "fn @f() -> i32 {
+            %weights = table i32 [1, 20, 300]
+            %sum = for %i in 0..3 (%s = 0i32) { %w = load %weights[%i] %t = add %s, %w yield %t }
+            return %sum
+        }",
+    )));
+    assert_eq!(f.int_constant(f[f.body].yields[0]), Some(321));
+}
