@@ -3,13 +3,13 @@
 use crate::{
     coefficients::{ATANH, LN, LN_2, LN_FAST, LOG2_E, LOG10_2, LOG10_E, THIRD},
     expr::Expr,
-    format::two_to,
+    format::{Numbers, two_to},
     wide::Wide,
 };
 use std::f64::consts;
 use trefoil_ir::Scalar;
 
-/// Where the octave of `1 + f` starts. With this one, `ln_1p` finds its `f` without rounding.
+/// Where the octave of `1 + f` starts. With this one, `ln_1p` seldom has to round its `f`.
 pub const OCTAVE: f64 = 0.75;
 
 pub fn ln(x: Expr) -> Expr {
@@ -19,19 +19,17 @@ pub fn ln(x: Expr) -> Expr {
 
 pub fn log2(x: Expr) -> Expr {
     let (e, f) = decompose(x, OCTAVE);
-    let [factor, factor_low] = x.parts(&LOG2_E);
-    // Where `e` and this product cancel, their sum is exact.
-    let lead = Wide::product(f, factor);
-    let small = tail(f).fma(factor, f.fma(factor_low, lead.low));
-    with_special_cases(x, x.eq(0.0), (e + lead.high) + small)
+    let (lead, rest) = octave_in_base(f, &LOG2_E);
+    with_special_cases(x, x.eq(0.0), (e + lead) + rest)
 }
 
 pub fn log10(x: Expr) -> Expr {
     let (e, f) = decompose(x, OCTAVE);
-    let [factor, factor_low] = x.parts(&LOG10_E);
+    let (lead, rest) = octave_in_base(f, &LOG10_E);
     let [step, step_low] = x.parts(&LOG10_2);
-    let small = tail(f).fma(factor, f.fma(factor_low, e * step_low));
-    with_special_cases(x, x.eq(0.0), e.fma(step, f.fma(factor, small)))
+    let high = e.fma(step, lead);
+    let lost = e.fma(step, -high) + lead;
+    with_special_cases(x, x.eq(0.0), high + (lost + e.fma(step_low, rest)))
 }
 
 pub fn ln_fast(x: Expr) -> Expr {
@@ -132,9 +130,12 @@ fn natural<'a>(e: Expr<'a>, f: Expr<'a>, correction: Option<Expr<'a>>) -> Expr<'
     e.fma(ln_2, small.map_or_else(|| square.fma(polynomial, f), |small| f + square.fma(polynomial, small)))
 }
 
-/// `ln(1 + f) - f`.
-fn tail(f: Expr) -> Expr {
-    f * f * f.polynomial(&LN)
+/// `factor * ln(1 + f)` in two terms. Where the first cancels against the octaves, their sum is exact.
+fn octave_in_base<'a>(f: Expr<'a>, factor: &Numbers) -> (Expr<'a>, Expr<'a>) {
+    let [factor, factor_low] = f.parts(factor);
+    let lead = Wide::product(f, factor);
+    let tail = f * f * f.polynomial(&LN);
+    (lead.high, tail.fma(factor, f.fma(factor_low, lead.low)))
 }
 
 /// A logarithm that `combine` makes of `e` and `ln(1 + f)`. Subnormals count as zero.

@@ -84,7 +84,7 @@ fn round_numbers_have_round_results() {
         (Tanh, [at(50.0, 1.0), at(f64::NEG_INFINITY, -1.0)].concat()),
         (Exp2, table(-149..=127, |n| ([n.into(), 0.0], 2f64.powi(n)))),
         (Log2, table(-149..=127, |n| ([2f64.powi(n), 0.0], n.into()))),
-        (Log10, table(0..=10, |n| ([10f64.powi(n), 0.0], n.into()))),
+        (Log10, table(-22..=22, |n| ([10f64.powi(n), 0.0], n.into()))),
         (Cbrt, table(-255..=255, |n| ([n.pow(3).into(), 0.0], n.into()))),
         (Hypot, table(0..=500, |n| ([3 * n, -4 * n].map(f64::from), (5 * n).into()))),
         (Powf, table(0..=10, |n| ([10.0, n.into()], 10f64.powi(n)))),

@@ -16,7 +16,7 @@ pub fn points(function: Math, ty: Scalar, samples: usize) -> Vec<Point> {
         _ if function.arity() == 2 => pairs(&format.special_values(), &format.special_values()),
         _ => pairs(&[format.special_values(), format.edges()].concat(), &[0.0]),
     };
-    let mut sampler = Sampler { random: Rng::with_seed(function as u64), format };
+    let mut sampler = Sampler { random: Rng::with_seed(function as u64), format, edges: format.edges() };
     points.extend((0..samples).map(|_| sampler.point(function)));
     points
 }
@@ -80,6 +80,7 @@ impl Format {
 struct Sampler {
     random: Rng,
     format: Format,
+    edges: Vec<f64>,
 }
 
 impl Sampler {
@@ -104,13 +105,14 @@ impl Sampler {
 
     fn number(&mut self) -> f64 {
         let Format { ty, precision, range } = self.format;
-        let x = match self.random.u8(..7) {
+        let x = match self.random.u8(..8) {
             0 => Constant::from_bits(ty, self.random.u64(..)).as_float(),
             1 => self.up_to(1.0),
             2 => self.up_to(4.0),
             3 => self.up_to(range + precision),
             4 => self.up_to(32.0).exp2(),
             5 => 1.0 + self.up_to(1.0) * (-self.random.f64() * precision).exp2(),
+            6 => self.edges[self.random.usize(..self.edges.len())] * (1.0 + self.up_to(1.0).powi(9)),
             _ => (self.random.f64() * 32.0).exp2().round() * FRAC_PI_2,
         };
         self.format.round(if self.random.bool() { x } else { -x })
