@@ -31,6 +31,7 @@ pub struct Truth {
 
 impl Truth {
     /// The platform's `f64` result, which is precise enough to judge an `f32`.
+    #[inline]
     pub fn of_platform(function: Math, [x, y]: Point) -> Self {
         let truncated = match function {
             Math::Sin => x.sin(),
@@ -81,6 +82,7 @@ impl Subject {
     }
 
     /// The error of a result in ULP. It is infinite for a wrong NaN, infinity, zero or sign.
+    #[inline]
     pub fn error(self, point: Point, result: f64, truth: Truth) -> f64 {
         let is_right = |right| if right { 0.0 } else { f64::INFINITY };
         let (size, true_size) = (result.abs(), truth.truncated.abs());
@@ -141,6 +143,7 @@ impl Subject {
         Program::new(&module, entry).map(Evaluator)
     }
 
+    #[inline]
     fn limits(self) -> Limits {
         if self.ty == Scalar::F32 {
             let [epsilon, least_normal, greatest] =
@@ -196,6 +199,7 @@ pub struct Worst {
 
 impl Worst {
     /// The worse of the two, or the first of equals.
+    #[inline]
     pub fn or(self, other: Self) -> Self {
         if other.error > self.error { other } else { self }
     }

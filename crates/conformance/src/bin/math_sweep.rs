@@ -6,8 +6,10 @@ use trefoil_conformance::accuracy::{Evaluator, Point, Subject, Truth, Worst};
 use trefoil_ir::{Math, Result, Scalar};
 use trefoil_runtime::Device;
 
-/// The points of one call. With their results they fit a core's cache.
-const BATCH: u64 = 1 << 13;
+/// The sizes of one call, each with both signs. With their results they fit a core's cache.
+const BATCH: u64 = 1 << 11;
+/// The number of `f32`s without a sign.
+const SIZES: u64 = 1 << 31;
 
 /// Finds the worst error of each f32 function of one argument, against the platform's f64 function.
 /// Fails if one passes its limit.
@@ -22,7 +24,10 @@ struct Options {
     /// Measures the versions of `math=fast`
     #[arg(long)]
     fast: bool,
-    /// The device, which each core calls at once
+    /// The number of threads [default: one for each core]
+    #[arg(long)]
+    threads: Option<NonZero<usize>>,
+    /// The device, which all threads call at once
     #[arg(long, default_value = "cpu,threads=1")]
     device: String,
 }
@@ -52,6 +57,7 @@ fn run(options: Options) -> Result<bool> {
     let device = trefoil_devices::open(&options.device)?;
     let fast = options.fast || device.state().fast_math();
     let functions = if options.functions.is_empty() { all_functions().collect() } else { options.functions };
+    let threads = options.threads.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let mut all_keep_limits = true;
     println!(
         "{:<18} {:>9} {:>5} {:>15} {:>10} {:>7}",
@@ -65,7 +71,7 @@ fn run(options: Options) -> Result<bool> {
             device: &*device,
             stride: options.stride.get().into(),
         };
-        let Worst { error, point } = sweep.on_all_cores()?;
+        let Worst { error, point } = sweep.run(threads)?;
         let (limit, x, seconds) = (subject.limit(point), point[0] as f32, start.elapsed().as_secs_f64());
         let verdict = if error <= limit { "" } else { "  OVER THE LIMIT" };
         println!(
@@ -85,28 +91,47 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// The cores take the batches in turn, so that each gets its share of the slow, huge arguments.
-    fn on_all_cores(&self) -> Result<Worst> {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let share = |core| {
-            let mut starts = (0..1 << 32).step_by((BATCH * self.stride) as usize).skip(core).step_by(cores);
+    /// The threads take the batches in turn, so that each gets its share of the slow, huge arguments.
+    fn run(&self, threads: usize) -> Result<Worst> {
+        let share = |thread| {
+            let mut starts = (0..SIZES).step_by((BATCH * self.stride) as usize).skip(thread).step_by(threads);
             starts.try_fold(Worst::default(), |worst, start| Ok(worst.or(self.batch(start)?)))
         };
         let shares: Result<Vec<_>> = thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores).map(|core| scope.spawn(move || share(core))).collect();
+            let threads: Vec<_> = (0..threads).map(|thread| scope.spawn(move || share(thread))).collect();
             threads.into_iter().map(|thread| thread.join().expect("no thread panics")).collect()
         });
         Ok(shares?.into_iter().fold(Worst::default(), Worst::or))
     }
 
     fn batch(&self, start: u64) -> Result<Worst> {
-        let bits = (0..BATCH).map_while(|at| u32::try_from(start + at * self.stride).ok());
-        let points: Vec<Point> = bits.map(|bits| [f32::from_bits(bits).into(), 0.0]).collect();
-        let results = self.evaluator.run(self.device, &points)?;
-        let measure = |(point, result)| {
-            let truth = Truth::of_platform(self.subject.function, point);
-            Worst { error: self.subject.error(point, result, truth), point }
-        };
-        Ok(points.into_iter().zip(results).map(measure).fold(Worst::default(), Worst::or))
+        let count = BATCH.min((SIZES - start).div_ceil(self.stride));
+        let sizes = (0..count).map(|at| f64::from(f32::from_bits((start + at * self.stride) as u32)));
+        let points: Vec<[Point; 2]> = sizes.map(|size| [[size, 0.0], [-size, 0.0]]).collect();
+        let results = self.evaluator.run(self.device, points.as_flattened())?;
+        let mut worst = Worst::default();
+        for (&points, results) in points.iter().zip(results.chunks_exact(2)) {
+            let truths = truths(self.subject.function, points);
+            let measure = |at: usize| Worst {
+                error: self.subject.error(points[at], results[at], truths[at]),
+                point: points[at],
+            };
+            worst = worst.or(measure(0)).or(measure(1));
+        }
+        Ok(worst)
     }
+}
+
+/// The true results at `x` and `-x`. They take most of the time, which symmetry halves.
+fn truths(function: Math, [point, mirrored]: [Point; 2]) -> [Truth; 2] {
+    use Math::*;
+    let truth = Truth::of_platform(function, point);
+    let mirrored = match function {
+        Cos | Cosh => truth,
+        Sin | Tan | Asin | Atan | Sinh | Tanh | Asinh | Atanh | Cbrt | Round => {
+            Truth { truncated: -truth.truncated, ..truth }
+        }
+        _ => Truth::of_platform(function, mirrored),
+    };
+    [truth, mirrored]
 }
