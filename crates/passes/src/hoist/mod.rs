@@ -7,8 +7,10 @@
 mod edges;
 mod guard;
 mod proof;
+mod unchecked;
 
-pub(crate) use proof::{Proof, Unchecked};
+pub(crate) use proof::Proof;
+pub(crate) use unchecked::Unchecked;
 
 use crate::analysis::{Footprints, Ranges, size};
 use trefoil_ir::{Function, Inst, Op, Rewrite, Rewriter};

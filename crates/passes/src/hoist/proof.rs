@@ -1,9 +1,9 @@
 //! What a loop's body can do without, and the conditions under which it can.
 
 use super::{edges::Edges, guard};
-use crate::analysis::{Bounds, Footprints, Poly, Ranges, Terms};
+use crate::analysis::{Bounds, Edge, Footprints, Poly, Ranges, Terms};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Unary, Value};
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewriter, Scalar, Unary, Value};
 
 /// A guard with more conditions would cost more than the checks in a short loop.
 const MAX_CONDITIONS: usize = 400;
@@ -21,11 +21,13 @@ pub(crate) struct Proof {
     pub keeps_checks: bool,
 }
 
-enum Change {
+pub(super) enum Change {
     Drop,
     Truth(bool),
     /// Arithmetic in the result's type, on values that the instruction comes after.
     Number(Poly),
+    /// The same operation, on operands that fit an `i32` and are not negative.
+    Narrow,
 }
 
 impl Proof {
@@ -44,6 +46,10 @@ impl Proof {
 
     pub fn is_useful(&self) -> bool {
         !self.changes.is_empty()
+    }
+
+    pub(super) fn change(&self, inst: Inst) -> Option<&Change> {
+        self.changes.get(&inst)
     }
 
     /// Emits the guard, and returns the start and end of the iterations that the proof holds for.
@@ -103,7 +109,10 @@ impl Prover<'_> {
                 },
                 _ if data.op.is_loop() => self.region(data.regions[0], caveats),
                 _ if data.op.is_access() => self.widen_index(data.operands[1], caveats),
-                _ if data.op.is_pure() => self.settle_edge(inst),
+                _ if data.op.is_pure() => match self.bounds.edge(data.results[0]).cloned() {
+                    Some(edge) => self.settle_edge(inst, &edge),
+                    None => self.narrow(inst, caveats),
+                },
                 _ => {}
             }
         }
@@ -126,9 +135,28 @@ impl Prover<'_> {
         if let Change::Truth(holds) = self.proof.changes.get(&inst)? { Some(*holds) } else { None }
     }
 
-    fn settle_edge(&mut self, inst: Inst) {
+    /// Vector units and GPUs are slow to divide 64-bit integers, and to turn them into floats.
+    fn narrow(&mut self, inst: Inst, caveats: &Caveats) {
+        let (f, data) = (self.f, &self.f[inst]);
+        let is_slow = match data.op {
+            Op::Cast(to) => to.is_float(),
+            Op::Binary(op) => matches!(op, Binary::Div | Binary::Rem),
+            _ => false,
+        };
+        if !is_slow || !matches!(f.scalar(data.operands[0]), Scalar::I64 | Scalar::U64) {
+            return;
+        }
+        let mut needs = BTreeSet::new();
+        for &operand in &data.operands {
+            let number = self.bounds.exact(operand);
+            needs.insert(-&number.poly + i32::MAX.into());
+            needs.extend(number.into_needs());
+        }
+        self.try_change(inst, Change::Narrow, &needs, caveats);
+    }
+
+    fn settle_edge(&mut self, inst: Inst, edge: &Edge) {
         let data = &self.f[inst];
-        let Some(edge) = self.bounds.edge(data.results[0]).cloned() else { return };
         let operand = |at: usize| match self.f.int_constant(data.operands[at]) {
             Some(constant) => Poly::from(constant),
             None => data.operands[at].into(),
@@ -217,30 +245,5 @@ impl Prover<'_> {
             }
             _ => {}
         }
-    }
-}
-
-/// Copies the simpler version of a body.
-pub(crate) struct Unchecked<'a, 'r> {
-    pub rewriter: &'r mut Rewriter<'a>,
-    pub proof: &'r Proof,
-}
-
-impl<'a> Rewrite<'a> for Unchecked<'a, '_> {
-    fn rewriter(&mut self) -> &mut Rewriter<'a> {
-        self.rewriter
-    }
-
-    fn inst(&mut self, inst: Inst) {
-        let old = self.rewriter.old;
-        let value = match self.proof.changes.get(&inst) {
-            None => return self.copy(inst),
-            Some(Change::Drop) => return,
-            Some(&Change::Truth(holds)) => self.rewriter.new.literal(holds),
-            Some(Change::Number(poly)) => {
-                guard::wrapping(self.rewriter, poly, old.scalar(old[inst].results[0]))
-            }
-        };
-        self.rewriter.bind(old[inst].results[0], value);
     }
 }

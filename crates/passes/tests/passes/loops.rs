@@ -100,6 +100,17 @@ fn a_test_in_the_middle_is_no_edge() {
 }
 
 #[test]
+fn small_numbers_are_worked_out_in_32_bits() {
+    let (f, unchecked) = interior(&function(
+        "fn @f(%n: u64, %t: u64, %mask: u64, %out: mut [f32]) {
+            parallel %i in 0..%n { %p = mul %i, %t %m = and %p, %mask %v = cast f32 %m store %out[%i], %v }
+        }",
+    ));
+    let product = f[all(&f, unchecked, |op| *op == Op::Binary(Binary::Mul))[0]].results[0];
+    assert_eq!(f.scalar(product).bits(), 32);
+}
+
+#[test]
 fn a_tile_loads_what_its_rows_share_once() {
     let f = simplify(&tile(&function(PRODUCT), 4));
     let shared = f[all(&f, f.body, |op| *op == Op::For)[0]].regions[0];
