@@ -2,6 +2,7 @@
 
 use crate::{
     codegen,
+    isa::Isa,
     llvm::{Api, LibraryFile, Module, Output},
     target::Target,
 };
@@ -12,6 +13,8 @@ use trefoil_runtime::{DiskCache, Dump, Fingerprint, Program, with_large_stack};
 #[derive(Hash)]
 pub struct Compiler {
     pub target: Target,
+    /// The instruction set whose widths and masks shape the code. Only tests make it differ from the target's.
+    pub shaped_for: Isa,
     pub fast_math: bool,
     pub llvm: LibraryFile,
 }
@@ -73,7 +76,7 @@ impl Compiler {
 
     fn lower(&self, program: &Program) -> String {
         let (function, dump) = (program.function(), self.dump(program));
-        let text = codegen::lower(function, self.target.isa, self.fast_math, &mut |file, stage| {
+        let text = codegen::lower(function, self.shaped_for, self.fast_math, &mut |file, stage| {
             dump.write(file, stage);
         });
         dump.write("lowered.ll", &text);
@@ -99,7 +102,7 @@ mod tests {
         let program = Program::new(&module, entry).unwrap();
         let key = |change: fn(&mut Compiler)| {
             let (target, llvm) = (Target::new(Isa::Sse2), LibraryFile::find().unwrap());
-            let mut compiler = Compiler { target, fast_math: false, llvm };
+            let mut compiler = Compiler { shaped_for: target.isa, target, fast_math: false, llvm };
             change(&mut compiler);
             compiler.key(&program)
         };

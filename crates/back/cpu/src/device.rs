@@ -41,6 +41,7 @@ impl Cpu {
         Ok(Self {
             compiler: Compiler {
                 target: Target::new(isa),
+                shaped_for: isa,
                 fast_math: state.fast_math(),
                 llvm: LibraryFile::find()?,
             },
@@ -53,6 +54,13 @@ impl Cpu {
     /// The same device with another disk cache than the environment's, or with none.
     pub fn with_cache(self, cache: Option<DiskCache>) -> Self {
         Self { cache, ..self }
+    }
+
+    /// The same device, but handing LLVM the code that it would write for another instruction set.
+    /// So any processor can test all but LLVM's choice of instructions for that one.
+    pub fn shaped_for(mut self, isa: Isa) -> Self {
+        self.compiler.shaped_for = isa;
+        self
     }
 
     #[cold]
