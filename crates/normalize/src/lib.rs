@@ -20,9 +20,8 @@ mod ssa;
 mod uses;
 
 pub use guard::guard_accesses;
-use sharing::Sharing;
 use trefoil_ir::{FuncId, Function, Module, Result};
-use trefoil_passes::{analysis::Ranges, simplify, simplify_keeping_updates, unroll};
+use trefoil_passes::{simplify, simplify_keeping_updates, unroll};
 
 /// Turns a function of a verified module into the core form, or says why its loops cannot be parallel.
 ///
@@ -36,9 +35,7 @@ pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
         reductions::infer_reductions(f).and_then(|as_written| reduce(&as_written)).map_err(|_| refusal)
     })?;
 
-    f = with_sharing(f, races::check_races);
-    f = with_sharing(f, elements::order_contests);
-    f = simplify(&lengths::carry_lengths(f));
+    f = simplify(&lengths::carry_lengths(races::check_races(f)));
     inline::check_limits(&f)?;
     Ok(f)
 }
@@ -59,10 +56,4 @@ fn reduce(f: &Function) -> Result<Function> {
 /// What follows each step that makes variables or leaves work for the simplifier.
 fn tidy(f: &Function) -> Function {
     simplify_keeping_updates(&ssa::promote_variables(f))
-}
-
-fn with_sharing(f: Function, pass: fn(&Sharing) -> Option<Function>) -> Function {
-    let ranges = Ranges::new(&f);
-    let changed = pass(&Sharing::new(&f, &ranges));
-    changed.unwrap_or(f)
 }

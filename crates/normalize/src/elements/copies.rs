@@ -12,7 +12,7 @@ use crate::{
     tidy,
 };
 use std::collections::{BTreeMap, HashMap, HashSet};
-use trefoil_ir::{Binary, Compare, Function, Inst, Loc, Op, Rewrite, Rewriter, Variable};
+use trefoil_ir::{Binary, Builder, Compare, Function, Inst, Loc, Op, Rewrite, Rewriter, Variable};
 
 /// The accesses of each element of a loop.
 type Elements = BTreeMap<Element, Vec<Inst>>;
@@ -87,7 +87,7 @@ fn outermost(candidates: &BTreeMap<Inst, Elements>) -> HashMap<Inst, Vec<(Elemen
     let mut chosen: HashMap<Inst, Vec<_>> = HashMap::new();
     let mut taken = HashSet::new();
     for (&owner, elements) in candidates.iter().rev() {
-        for (&element, accesses) in elements.iter().filter(|(_, accesses)| !accesses.is_empty()) {
+        for (&element, accesses) in elements {
             if !taken.contains(&accesses[0]) {
                 taken.extend(accesses.iter().copied());
                 chosen.entry(owner).or_default().push((element, &accesses[..]));
@@ -160,7 +160,7 @@ impl Promoter<'_> {
         self.rewriter.imitate(accesses[accesses.len() - 1]);
         let b = &mut self.rewriter.new;
         let (is_written, value) = (b.get(held.is_written), b.get(held.value));
-        let store = |b: &mut trefoil_ir::Builder| {
+        let store = |b: &mut Builder| {
             b.store(place[0], place[1], value);
             Vec::new()
         };

@@ -14,19 +14,21 @@ use trefoil_ir::{Binary, Function, Inst, Op, Rewrite, Rewriter, Value};
 /// The most parts of a condition that are searched for the comparison.
 const MAX_CONJUNCTS: usize = 16;
 
-/// The function with such loops as `For`, if it has any. It has no cells.
-pub(crate) fn order_contests(sharing: &Sharing) -> Option<Function> {
+/// The function with such loops as `For`, if it has any.
+pub(super) fn order_contests(sharing: &Sharing) -> Option<Function> {
     let f = sharing.f;
-    let loops: HashSet<Inst> = sharing
-        .groups()
-        .filter(|&(owner, accesses)| {
-            let &[load, store] = accesses else { return false };
-            f[owner].results.is_empty()
-                && is_contest(f, load, store)
-                && !sharing.are_disjoint(owner, store, store)
-        })
-        .map(|(owner, _)| owner)
-        .collect();
+    let mut loops = HashSet::new();
+    for (owner, accesses) in sharing.groups() {
+        let (loads, writes): (Vec<Inst>, Vec<Inst>) =
+            accesses.iter().partition(|&&access| matches!(f[access].op, Op::Load(_)));
+        if let [load] = loads[..]
+            && writes
+                .iter()
+                .any(|&store| is_contest(f, load, store) && !sharing.are_disjoint(owner, store, store))
+        {
+            loops.insert(owner);
+        }
+    }
     (!loops.is_empty()).then(|| Sequential::new(&mut Rewriter::new(f), |inst| loops.contains(&inst)).run())
 }
 
@@ -34,13 +36,10 @@ fn is_contest(f: &Function, load: Inst, store: Inst) -> bool {
     let Some(branch) = f[f[store].parent].owner.filter(|&branch| f[branch].op == Op::If) else {
         return false;
     };
-    if !matches!((&f[load].op, &f[store].op), (Op::Load(_), Op::Store))
-        || element(f, load) != element(f, store)
-    {
-        return false;
-    }
     let pair = [f[store].operands[2], f[load].results[0]];
-    conjuncts(f, f[branch].operands[0]).any(|part| keeps_winner(f, part, pair).is_some())
+    f[store].op == Op::Store
+        && element(f, load) == element(f, store)
+        && conjuncts(f, f[branch].operands[0]).any(|part| keeps_winner(f, part, pair).is_some())
 }
 
 fn conjuncts(f: &Function, condition: Value) -> impl Iterator<Item = Value> {

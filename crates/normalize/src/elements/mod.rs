@@ -10,19 +10,20 @@ mod totals;
 mod updates;
 
 use crate::{sharing::Sharing, tidy};
-pub(crate) use in_order::order_contests;
 use trefoil_ir::{Function, Inst, Op};
 use trefoil_passes::{analysis::Ranges, unroll};
 use updates::Updates;
 
 /// Gives variables to the elements that all iterations reduce into, and accumulates into the others.
 pub(crate) fn reduce_elements(mut f: Function) -> Function {
-    let stages: [fn(&Sharing, &Updates) -> Option<Function>; 4] = [
+    let stages: [fn(&Sharing, &Updates) -> Option<Function>; 5] = [
         |sharing, updates| gains_by_unrolling(sharing, updates).then(|| tidy(&unroll(sharing.f))),
         |sharing, updates| totals::promote(sharing, updates).map(|f| tidy(&f)),
         |sharing, _| copies::promote(sharing),
         |sharing, updates| accumulate::accumulate(sharing, updates).map(|f| tidy(&f)),
+        |sharing, _| in_order::order_contests(sharing).map(|f| tidy(&f)),
     ];
+    // Most stages change nothing, and then the next one can use the same analyses.
     let mut stages = stages.into_iter();
     loop {
         let ranges = Ranges::new(&f);

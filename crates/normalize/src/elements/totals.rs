@@ -14,6 +14,9 @@ use trefoil_ir::{
     Binary, Compare, Function, Inst, InstData, Op, Rewrite, Rewriter, Template, Value, Variable,
 };
 
+/// The most checks that one total may add to its loop.
+const MAX_DOUBTFUL_LOADS: usize = 8;
+
 /// An element that a loop reduces.
 struct Total<'a> {
     element: Element,
@@ -37,49 +40,65 @@ pub(super) fn promote(sharing: &Sharing, updates: &Updates) -> Option<Function> 
                 by_element.entry(element(f, update.store)).or_default().push(update);
             }
         }
-        for total in by_element.into_values().filter_map(|own| find_total(sharing, updates, owner, own)) {
-            taken.extend(total.updates.iter().map(|update| update.store));
-            totals.entry(owner).or_default().push(total);
+        // By operation and type, the accesses whose order against such an update matters.
+        let mut rivals = HashMap::new();
+        for (own @ (.., ty), own_updates) in by_element {
+            let Some(op) = own_updates.iter().find_map(|update| update.op) else { continue };
+            let commutes = |access: Inst| {
+                let agrees = |update: &Update| update.op.is_none_or(|own| own == op) && update.is_exact(f);
+                element(f, access).2 == ty
+                    && updates.of(access).map_or(f[access].op == Op::Accumulate(op), agrees)
+            };
+            let rivals: &Vec<Inst> = rivals
+                .entry((op, ty))
+                .or_insert_with(|| accesses.iter().copied().filter(|&a| !commutes(a)).collect());
+            if let Some(total) = Total::new(sharing, owner, (own, op), own_updates, rivals) {
+                taken.extend(total.updates.iter().map(|update| update.store));
+                totals.entry(owner).or_default().push(total);
+            }
         }
     }
     let rewriter = Rewriter::new(f);
     (!totals.is_empty()).then(|| Promoter { rewriter, totals: &totals, steps: HashMap::new() }.run())
 }
 
-fn find_total<'a>(
-    sharing: &Sharing,
-    all: &Updates,
-    owner: Inst,
-    updates: Vec<&'a Update>,
-) -> Option<Total<'a>> {
-    let (f, first) = (sharing.f, updates[0].store);
-    let op = updates.iter().find_map(|update| update.op)?;
-    let agrees = |update: &Update| update.op.is_none_or(|own| own == op) && update.is_exact(f);
-    let is_steady = |data: &InstData| match data.op {
-        Op::Load(_) => !sharing.is_written(owner, data.operands[0]),
-        ref op => op.is_pure(),
-    };
-    let own @ (array, index, ty) = element(f, first);
-    let place =
-        Recipe::new(f, owner, [array, index], is_steady).filter(|place| place.loops(f).next().is_none())?;
-    updates.iter().all(|update| agrees(update)).then_some(())?;
+impl<'a> Total<'a> {
+    /// The total, if the element is the same in all iterations and none of `rivals` touches it.
+    fn new(
+        sharing: &Sharing,
+        owner: Inst,
+        (own @ (array, index, ty), op): (Element, Binary),
+        updates: Vec<&'a Update>,
+        rivals: &[Inst],
+    ) -> Option<Self> {
+        let (f, first) = (sharing.f, updates[0].store);
+        let is_steady = |data: &InstData| match data.op {
+            Op::Load(_) => !sharing.is_written(owner, data.operands[0]),
+            ref op => op.is_pure(),
+        };
+        let place = Recipe::new(f, owner, [array, index], is_steady)
+            .filter(|place| place.loops(f).next().is_none())?;
 
-    // If every iteration updates the element, a load of it is a race. The exception is a loop of
-    // one iteration, and there a load that comes first gets the right value anyway.
-    let body = f[owner].regions[0];
-    let always_updates =
-        updates.iter().all(|update| f[update.store].parent == body) && !f.is_defined_in(index, body);
-    let mut doubtful_loads = Vec::new();
-    for &other in sharing.group(owner, first) {
-        let commutes =
-            all.of(other).map_or(f[other].op == Op::Accumulate(op), agrees) && element(f, other).2 == ty;
-        if !commutes && !sharing.misses(owner, first, other) {
-            let is_checkable =
-                f[other].op == Op::Load(ty) && f[other].operands[0] == array && element(f, other) != own;
-            doubtful_loads.push((always_updates && is_checkable && other < first).then_some(other)?);
-        }
+        // If every iteration updates the element, a load of it is a race. The exception is a loop
+        // of one iteration, and there a load that comes first gets the right value anyway.
+        let body = f[owner].regions[0];
+        let always_updates =
+            updates.iter().all(|update| f[update.store].parent == body) && !f.is_defined_in(index, body);
+        let checkable = |rival: Inst| {
+            let is_load = f[rival].op == Op::Load(ty) && f[rival].operands[0] == array;
+            (always_updates && is_load && rival < first && element(f, rival) != own).then_some(rival)
+        };
+        let doubtful = rivals.iter().copied().filter(|&rival| !sharing.misses(owner, first, rival));
+        let doubtful_loads =
+            doubtful.take(MAX_DOUBTFUL_LOADS + 1).map(checkable).collect::<Option<Vec<_>>>()?;
+        (doubtful_loads.len() <= MAX_DOUBTFUL_LOADS).then_some(Self {
+            element: own,
+            op,
+            updates,
+            place,
+            doubtful_loads,
+        })
     }
-    Some(Total { element: own, op, updates, place, doubtful_loads })
 }
 
 /// What an instruction in the loop has to do with a total.

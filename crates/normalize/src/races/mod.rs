@@ -13,7 +13,7 @@ use crate::{
 };
 use std::{collections::HashMap, sync::Arc};
 use trefoil_ir::{Binary, FaultKind, Function, Inst, Message, Op, Rewrite, Rewriter, Template, Value};
-use trefoil_passes::analysis::Poly;
+use trefoil_passes::analysis::{Poly, Ranges};
 
 /// The most checks before one loop.
 const MAX_CHECKS: usize = 4;
@@ -23,12 +23,14 @@ struct Suspect {
     write: Site,
     other: Site,
     pattern: Pattern,
+    /// Whether it is a race in any loop that is long enough.
+    is_likely: bool,
 }
 
 /// An access, and how to tell outside the loop whether and where an iteration makes it.
 struct Site {
     access: Inst,
-    /// The branches and loops around it, within the parallel loop.
+    /// The branches and loops around it within the parallel loop, and whether it is in their first region.
     path: Vec<(Inst, bool)>,
     recipe: Recipe,
 }
@@ -47,24 +49,29 @@ enum Pattern {
     Periodic(Option<Value>, i128),
 }
 
-/// The function with checks for its suspects, if it has any.
-pub(crate) fn check_races(sharing: &Sharing) -> Option<Function> {
-    let mut suspects: HashMap<Inst, Vec<(bool, Suspect)>> = HashMap::new();
+/// The function with checks for its suspects.
+pub(crate) fn check_races(f: Function) -> Function {
+    let suspects = find_suspects(&Sharing::new(&f, &Ranges::new(&f)));
+    if suspects.is_empty() { f } else { Checker { rewriter: Rewriter::new(&f), suspects }.run() }
+}
+
+fn find_suspects(sharing: &Sharing) -> HashMap<Inst, Vec<Suspect>> {
+    let f = sharing.f;
+    let mut suspects: HashMap<Inst, Vec<Suspect>> = HashMap::new();
     for (owner, accesses) in sharing.groups() {
-        let f = sharing.f;
         // Inside another parallel loop, a check is paid for again and again.
         let is_cheap = parallel_loops(f, f[owner].parent).next().is_none();
         let writes = accesses.iter().filter(|&&access| !matches!(f[access].op, Op::Load(_)));
         let pairs = writes.flat_map(|&write| accesses.iter().map(move |&other| (write, other)));
         for (write, other) in pairs.take_while(|_| sharing.may_compare()) {
-            if let Some(found @ (is_likely, _)) = suspect(sharing, owner, write, other)
-                && (is_likely || is_cheap)
+            if let Some(found) =
+                suspect(sharing, owner, write, other).filter(|found| found.is_likely || is_cheap)
             {
                 suspects.entry(owner).or_default().push(found);
             }
         }
     }
-    (!suspects.is_empty()).then(|| Checker { rewriter: Rewriter::new(sharing.f), suspects }.run())
+    suspects
 }
 
 /// A check that names both accesses.
@@ -75,14 +82,11 @@ pub(crate) fn race_check(f: &Function, template: Template, write: Inst, other: I
     )
 }
 
-/// The suspect, and whether it is a race in any loop that is long enough.
-fn suspect(sharing: &Sharing, owner: Inst, write: Inst, other: Inst) -> Option<(bool, Suspect)> {
+fn suspect(sharing: &Sharing, owner: Inst, write: Inst, other: Inst) -> Option<Suspect> {
     let f = sharing.f;
     let ((array, _, ty), (other_array, _, other_ty)) = (element(f, write), element(f, other));
-    if (array, ty) != (other_array, other_ty)
-        || f.is_defined_in(array, f[owner].regions[0])
-        || may_meet(f, write, other)
-    {
+    let is_one_array = (array, ty) == (other_array, other_ty) && !f.is_defined_in(array, f[owner].regions[0]);
+    if !is_one_array || may_meet(f, write, other) {
         return None;
     }
     let (pattern, is_regular) = pattern(sharing, owner, write, other)?;
@@ -90,11 +94,12 @@ fn suspect(sharing: &Sharing, owner: Inst, write: Inst, other: Inst) -> Option<(
         Pattern::Crossing => sharing.misses(owner, other, write),
         _ => sharing.are_disjoint(owner, write, other),
     };
-    let [write, other] =
-        [write, other].map(|access| if is_cleared { None } else { Site::new(f, owner, access) });
-    let suspect = Suspect { write: write?, other: other?, pattern };
-    let always_runs = |site: &Site| site.path.iter().all(|&(inst, _)| f[inst].op != Op::If);
-    Some((is_regular && always_runs(&suspect.write) && always_runs(&suspect.other), suspect))
+    if is_cleared {
+        return None;
+    }
+    let (write, other) = (Site::new(f, owner, write)?, Site::new(f, owner, other)?);
+    let always_run = write.path.iter().chain(&other.path).all(|&(inst, _)| f[inst].op != Op::If);
+    Some(Suspect { write, other, pattern, is_likely: is_regular && always_run })
 }
 
 /// Whether iterations are allowed to share an element by these two.
@@ -117,15 +122,7 @@ fn pattern(sharing: &Sharing, owner: Inst, write: Inst, other: Inst) -> Option<(
             .as_constant()
             .is_none_or(|bytes| bytes == 0)
             .then_some((Pattern::Shifted, distance == zero)),
-        // Fields of one record lie less than a stride apart.
-        same if same == stride => match (distance.as_constant(), stride.as_constant()) {
-            (Some(distance), Some(stride))
-                if distance % stride != 0 && sharing.f[write].parent == sharing.f[owner].regions[0] =>
-            {
-                None
-            }
-            _ => Some((Pattern::Shifted, is_multiple(&distance, &stride))),
-        },
+        same if same == stride => Some((Pattern::Shifted, is_multiple(&distance, &stride))),
         still if still == zero => Some((Pattern::Crossing, false)),
         opposite => (opposite == -&stride).then_some((Pattern::Mirrored, false)),
     }
@@ -172,7 +169,7 @@ impl Site {
 
 struct Checker<'a> {
     rewriter: Rewriter<'a>,
-    suspects: HashMap<Inst, Vec<(bool, Suspect)>>,
+    suspects: HashMap<Inst, Vec<Suspect>>,
 }
 
 impl<'a> Rewrite<'a> for Checker<'a> {
@@ -182,8 +179,8 @@ impl<'a> Rewrite<'a> for Checker<'a> {
 
     fn inst(&mut self, inst: Inst) {
         let mut suspects = self.suspects.remove(&inst).unwrap_or_default();
-        suspects.sort_by_key(|&(is_likely, _)| !is_likely);
-        for (_, suspect) in suspects.iter().take(MAX_CHECKS) {
+        suspects.sort_by_key(|suspect| !suspect.is_likely);
+        for suspect in suspects.iter().take(MAX_CHECKS) {
             witness::check(&mut self.rewriter, inst, suspect);
         }
         self.copy(inst);

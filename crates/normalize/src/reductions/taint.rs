@@ -2,7 +2,7 @@
 
 use super::Cells;
 use std::collections::HashMap;
-use trefoil_ir::{Inst, InstData, Op, Region, Value};
+use trefoil_ir::{Function, Inst, InstData, Op, Reducer, Region, Value};
 
 /// For each dependent value, the sources that it depends on. A payload depends on itself and its
 /// key, and no valid value on more, so two are kept.
@@ -90,9 +90,9 @@ fn dependents(cells: &Cells, body: Region) -> HashMap<Value, Vec<Value>> {
     dependents
 }
 
-fn inputs(f: &trefoil_ir::Function, data: &InstData, result: usize) -> Vec<Value> {
+fn inputs(f: &Function, data: &InstData, result: usize) -> Vec<Value> {
     let Op::Parallel(reducers) = &data.op else { return data.operands.to_vec() };
-    let mut groups = trefoil_ir::Reducer::positions(reducers).map(|(_, positions)| positions);
+    let mut groups = Reducer::positions(reducers).map(|(_, positions)| positions);
     let group = groups.find(|positions| positions.contains(&result)).expect("each result has a reducer");
     [&data.operands[2..][group.clone()], &f[data.regions[0]].yields[group]].concat()
 }
