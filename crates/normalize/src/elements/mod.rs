@@ -18,7 +18,7 @@ use updates::Updates;
 pub(crate) fn reduce_elements(mut f: Function) -> Function {
     let stages: [fn(&Sharing, &Updates) -> Option<Function>; 5] = [
         |sharing, updates| gains_by_unrolling(sharing, updates).then(|| tidy(&unroll(sharing.f))),
-        |sharing, updates| totals::promote(sharing, updates).map(|f| tidy(&f)),
+        totals::promote,
         |sharing, _| copies::promote(sharing),
         |sharing, updates| accumulate::accumulate(sharing, updates).map(|f| tidy(&f)),
         |sharing, _| in_order::order_contests(sharing).map(|f| tidy(&f)),

@@ -7,11 +7,13 @@ use super::updates::{Update, Updates};
 use crate::{
     races::race_check,
     recipe::Recipe,
+    reductions::refused_loops,
     sharing::{Element, Sharing, array_name, element},
+    tidy,
 };
 use std::collections::{BTreeMap, HashMap, HashSet};
 use trefoil_ir::{
-    Binary, Compare, Function, Inst, InstData, Op, Rewrite, Rewriter, Template, Value, Variable,
+    Binary, Compare, Function, Inst, InstData, Op, Rewrite, Rewriter, Scalar, Template, Value, Variable,
 };
 
 /// The most checks that one total may add to its loop.
@@ -28,7 +30,7 @@ struct Total<'a> {
     doubtful_loads: Vec<Inst>,
 }
 
-/// The function with variables for such elements, if it has any.
+/// The tidied function with variables for such elements, if it has any.
 pub(super) fn promote(sharing: &Sharing, updates: &Updates) -> Option<Function> {
     let f = sharing.f;
     let mut totals: HashMap<Inst, Vec<Total>> = HashMap::new();
@@ -58,8 +60,13 @@ pub(super) fn promote(sharing: &Sharing, updates: &Updates) -> Option<Function> 
             }
         }
     }
-    let rewriter = Rewriter::new(f);
-    (!totals.is_empty()).then(|| Promoter { rewriter, totals: &totals, steps: HashMap::new() }.run())
+    if totals.is_empty() {
+        return None;
+    }
+    let promoted =
+        tidy(&Promoter { rewriter: Rewriter::new(f), totals: &totals, steps: HashMap::new() }.run());
+    // A term such as `& 0` can leave nothing to recognise. It is an integer, so accumulating is as good.
+    (refused_loops(&promoted).len() <= refused_loops(f).len()).then_some(promoted)
 }
 
 impl<'a> Total<'a> {
@@ -153,6 +160,8 @@ impl<'a> Promoter<'a> {
         let always_touches =
             of.updates.iter().any(|update| old[update.store].parent == old[owner].regions[0]);
         let known = if always_touches { runs } else { b.literal(false) };
+        // Setting a `bool` would cut it off from its running value, which hides the reduction.
+        let known = b.cast(Scalar::U32, known);
         let touched = b.declare("touched", known);
 
         let second = b.binary_int(Binary::Add, bounds[0], 1);
@@ -175,8 +184,11 @@ impl<'a> Promoter<'a> {
         let running = b.get(total);
         let next = terms.into_iter().fold(running, |running, term| b.binary(op, running, term));
         b.set(total, next);
-        let always = b.literal(true);
-        touched.into_iter().for_each(|touched| b.set(touched, always));
+        if let Some(touched) = touched {
+            let before = b.get(touched);
+            let after = b.binary_int(Binary::Or, before, 1);
+            b.set(touched, after);
+        }
     }
 
     fn check_misses(&mut self, load: Inst, store: Inst, is_alone: Value) {
@@ -194,6 +206,7 @@ impl<'a> Promoter<'a> {
     fn write_back(&mut self, of: &Total, [total, touched]: [Variable; 2]) {
         let (array, index, ty) = of.element;
         let touched = self.rewriter.new.get(touched);
+        let touched = self.rewriter.new.compare_int(Compare::Ne, touched, 0);
         self.rewriter.new.begin(&[]);
         of.place.follow(&mut self.rewriter, None);
         self.rewriter.imitate(of.updates[0].store);

@@ -24,7 +24,9 @@ impl Inference<'_> {
                 continue;
             }
             if !self.taint.has(value) {
-                if updates.stored.replace((value, user)).is_some() {
+                if let Some(either) = self.alternatives(cell, value) {
+                    pending.extend(either.map(|value| (value, user)));
+                } else if updates.stored.replace((value, user)).is_some() {
                     return Err(Flaw::Overwritten(user));
                 }
             } else if let Some(carried) = self.cells.carried(value) {
@@ -44,6 +46,14 @@ impl Inference<'_> {
             }
         }
         self.conclude(cell, &updates)
+    }
+
+    /// The two values that one inside the loop may be, if it is only passed on.
+    fn alternatives(&self, cell: Cell, value: Value) -> Option<[Value; 2]> {
+        let f = self.cells.f;
+        let carried = self.cells.carried(value).map(|carried| [carried.initial, carried.next]);
+        let chosen = self.cells.choice(value).map(|choice| [choice.then, choice.otherwise]);
+        carried.or(chosen).filter(|_| f.is_defined_in(value, f[cell.owner].regions[0]))
     }
 
     /// The operation by which a result follows from earlier running values, and those values.

@@ -6,4 +6,5 @@ mod exits;
 mod local_arrays;
 mod program;
 mod races;
+mod random;
 mod variables;

@@ -79,7 +79,12 @@ impl Program {
         run(&self.core, inputs, false)
     }
 
-    /// Runs the source form, looking for races. It must have no reductions.
+    /// Runs the source form in order.
+    pub fn run_plain(&self, inputs: &[Input]) -> Outcome {
+        run(&self.source, inputs, false)
+    }
+
+    /// Whether two iterations of the source form meet at an element, even if only to reduce.
     pub fn has_race(&self, inputs: &[Input]) -> bool {
         matches!(run(&self.source, inputs, true), Err(Error::Race { .. }))
     }
@@ -87,7 +92,7 @@ impl Program {
     /// Asserts that both forms give the same bits, or the same fault.
     #[track_caller]
     pub fn assert_plain(&self, inputs: &[Input]) {
-        assert_eq!(self.run(inputs), run(&self.source, inputs, false), "for {inputs:?}\n{}", self.core());
+        assert_eq!(self.run(inputs), self.run_plain(inputs), "for {inputs:?}\n{}", self.core());
     }
 }
 
