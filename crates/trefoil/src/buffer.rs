@@ -176,7 +176,7 @@ fn download<T: Value>(from: ArrayRef, values: &mut [T]) -> Result<()> {
 }
 
 /// `vec![value; len]`, which would end the process if memory ran out.
-fn filled<T: Copy>(value: T, len: usize) -> Result<Vec<T>> {
+pub(crate) fn filled<T: Copy>(value: T, len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
         bytes: (len as u64).saturating_mul(size_of::<T>() as u64),

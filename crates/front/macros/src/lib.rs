@@ -1,1 +1,72 @@
 //! Trefoil's procedural macros. Internal: depend on `trefoil` instead.
+//!
+//! `#[kernel]` emits its function unchanged, and beside it a description for `trefoil-rust` to lower.
+//! The description is the syntax tree as data, and a *shadow*: a copy of the body that never runs,
+//! through which rustc works out the types, constants and callees that the tree refers to.
+
+mod body;
+mod builtin;
+mod call;
+mod control;
+mod derive;
+mod expr;
+mod format;
+mod function;
+mod method;
+mod pattern;
+mod run;
+mod source;
+mod std_macro;
+
+use proc_macro::TokenStream;
+use quote::ToTokens;
+use syn::{Error, Item, parse::Parser};
+
+/// What stands in the parentheses of `#[kernel(..)]`.
+#[derive(Clone, Copy, Default)]
+struct Options {
+    fast_math: bool,
+}
+
+impl Options {
+    fn parse(mut self, tokens: proc_macro2::TokenStream) -> syn::Result<Self> {
+        let parser = syn::meta::parser(|meta| {
+            self.fast_math = meta.path.is_ident("fast_math");
+            if self.fast_math {
+                Ok(())
+            } else {
+                Err(meta.error("the only option of `kernel` is `fast_math`"))
+            }
+        });
+        parser.parse2(tokens).map(|()| self)
+    }
+}
+
+#[allow(missing_docs, reason = "documented where `trefoil` exports it")]
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    // Passing the tokens through `syn` would lose the grouping of a `macro_rules!` fragment.
+    let mut output = item.clone();
+    let added = Options::default().parse(options.into()).and_then(|options| match syn::parse(item) {
+        Ok(Item::Fn(function)) => function::expand(function, options),
+        Ok(Item::Impl(block)) => method::expand(block, options),
+        Ok(_) => {
+            Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function or an `impl`"))
+        }
+        // The item itself is in the output, so rustc says what is wrong with it.
+        Err(_) => Ok(proc_macro2::TokenStream::new()),
+    });
+    output.extend([TokenStream::from(added.unwrap_or_else(Error::into_compile_error))]);
+    output
+}
+
+/// Lets kernels hold a struct, or an enum without fields. All fields must be `Value`s too.
+#[proc_macro_derive(Value)]
+pub fn value(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(derive::expand).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// The error for a construct outside the language of kernels.
+fn refuse<T>(tokens: impl ToTokens, construct: &str, help: &str) -> syn::Result<T> {
+    Err(Error::new_spanned(tokens, format!("a kernel cannot use {construct}; {help}")))
+}

@@ -1,0 +1,327 @@
+//! Turns a function's body into its description.
+//!
+//! Each method of [`Translator`] returns a piece of the tree, and changes the syntax that it is given
+//! into the shadow. There, *witnesses* pass expressions through unchanged, and so take on their types.
+//! The shadow follows a call that never returns: rustc checks its types, but not its borrows.
+
+use crate::{
+    Options,
+    builtin::{self, private},
+    control::Target,
+    pattern::Refutability,
+    refuse,
+    source::Files,
+};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{
+    Attribute, Block, Expr, ExprMacro, FnArg, Ident, Local, Result, ReturnType, Signature, Stmt, Type,
+    ext::IdentExt,
+    parse_quote,
+    spanned::Spanned,
+    visit_mut::{self, VisitMut},
+};
+
+/// The state of one function's translation.
+pub struct Translator {
+    pub files: Files,
+    /// The function's own name, if it is a free one.
+    pub own_name: Option<String>,
+    /// The type parameters in scope.
+    pub type_params: Vec<String>,
+    /// The local variables in scope.
+    pub locals: Vec<Ident>,
+    /// What `break`, `continue` and `return` can reach, from the outside in.
+    pub targets: Vec<Target>,
+    pub labels: usize,
+    /// Shadows of the constants in patterns, which go at the start of the enclosing block.
+    pub hoisted: Vec<TokenStream>,
+    /// Each mention of a local variable.
+    pub names: Vec<Ident>,
+    bindings: Vec<Ident>,
+    witnesses: Vec<TokenStream>,
+    facts: Vec<TokenStream>,
+}
+
+/// What surrounds a function.
+pub struct Context {
+    pub options: Options,
+    /// The type parameters of its `impl`, or `None` for a free function.
+    pub impl_params: Option<Vec<String>>,
+}
+
+/// The statements of a function that gives the `Instance`. A parameter with `impl Trait` in its type
+/// must have its witness in a variable named by [`argument`].
+pub fn describe(signature: &Signature, block: &Block, context: &Context) -> TokenStream {
+    try_describe(signature, block.clone(), context).unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(#error ::trefoil::__private::never())
+    })
+}
+
+/// The name of a parameter in generated functions.
+pub fn argument(position: usize) -> Ident {
+    private(&format!("argument_{position}"))
+}
+
+/// Whether a type holds `impl Trait`, and so cannot be written in a `let`.
+pub fn is_anonymous(ty: &impl ToTokens) -> bool {
+    fn has_impl(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            proc_macro2::TokenTree::Group(group) => has_impl(group.stream()),
+            token => token.to_string() == "impl",
+        })
+    }
+    has_impl(ty.to_token_stream())
+}
+
+fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> Result<TokenStream> {
+    if let Some(keyword) = signature.asyncness {
+        return refuse(keyword, "`async`", "make it a plain function");
+    }
+    if let syn::Safety::Unsafe(keyword) = signature.safety {
+        return refuse(keyword, "`unsafe`", "make it a safe function");
+    }
+    prepare(|preparer| preparer.visit_block_mut(&mut block))?;
+    let name = signature.ident.unraw().to_string();
+    let own_params = signature.generics.type_params().map(|param| param.ident.to_string());
+    let mut translator = Translator {
+        files: Files::new(signature.to_token_stream(), block.brace_token.span.join()),
+        own_name: context.impl_params.is_none().then(|| name.clone()),
+        type_params: own_params.chain(context.impl_params.iter().flatten().cloned()).collect(),
+        locals: Vec::new(),
+        targets: Vec::new(),
+        labels: 0,
+        hoisted: Vec::new(),
+        names: Vec::new(),
+        bindings: Vec::new(),
+        witnesses: Vec::new(),
+        facts: Vec::new(),
+    };
+    let params =
+        signature.inputs.iter().enumerate().map(|(position, input)| translator.param(position, input));
+    let (params, shadow_params): (Vec<_>, Vec<_>) = params.collect::<Result<_>>()?;
+    let body = translator.returning(block.span(), |translator| translator.block(&mut block))?;
+    let output =
+        Some(&signature.output).filter(|output| !is_anonymous(output)).unwrap_or(&ReturnType::Default);
+
+    let at = translator.files.at(signature.ident.span());
+    let Translator { files, names, bindings, witnesses, facts, .. } = translator;
+    let (fast_math, numbers) = (context.options.fast_math, 0..bindings.len());
+    let (function, symbols) = (private("function"), private("symbols"));
+    Ok(quote! {
+        use ::trefoil::__private::{self as __trefoil, probes::*};
+        let #function = {
+            use __trefoil::syntax::*;
+            static FUNCTION: Function = Function {
+                name: #name, at: #at, files: #files, fast_math: #fast_math, params: &[#(#params),*], body: #body,
+            };
+            &FUNCTION
+        };
+        // Only rustc knows which names macro hygiene keeps apart.
+        let #symbols = {
+            #(let #bindings = __trefoil::syntax::Symbol(#numbers);)*
+            __trefoil::list([#(#names),*])
+        };
+        #(#witnesses)*
+        let _ = || #output { __trefoil::never(); #(#shadow_params)* #block };
+        __trefoil::syntax::Instance { function: #function, symbols: #symbols, facts: __trefoil::list([#(#facts),*]) }
+    })
+}
+
+impl Translator {
+    /// The pattern of a parameter, and its declaration in the shadow.
+    fn param(&mut self, position: usize, input: &FnArg) -> Result<(TokenStream, TokenStream)> {
+        let (mut pattern, ty) = match input {
+            FnArg::Typed(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
+            FnArg::Receiver(receiver) => {
+                let (mutability, this) = (receiver.mutability, private(SELF));
+                let ty: Type = match &receiver.kind {
+                    syn::ReceiverKind::Reference(_, _, mutability) => parse_quote!(&#mutability Self),
+                    syn::ReceiverKind::Typed(_, ty) => (**ty).clone(),
+                    _ => parse_quote!(Self),
+                };
+                (parse_quote!(#mutability #this), ty)
+            }
+        };
+        let tree = self.pattern(&mut pattern, Refutability::Irrefutable)?;
+        let witness = argument(position);
+        let shadow = match is_anonymous(&ty) {
+            true => quote!(let #pattern = #witness.bind(__trefoil::never());),
+            false => quote!(let #pattern: #ty = __trefoil::never();),
+        };
+        Ok((crate::pattern::coerced(tree, &ty), shadow))
+    }
+
+    /// An `Expr` of the tree.
+    pub fn node(&mut self, span: Span, kind: TokenStream) -> TokenStream {
+        let at = self.files.at(span);
+        quote!(Expr(#at, Kind::#kind))
+    }
+
+    /// A new witness of the type `kind`, and the site of the fact that its method `fact` gives.
+    /// Errors from that method point at `span`.
+    pub fn witness(&mut self, span: Span, kind: TokenStream, fact: &str) -> (Ident, usize) {
+        let site = self.facts.len();
+        let span = Span::mixed_site().located_at(span);
+        let (witness, fact) = (Ident::new(&format!("witness_{site}"), span), Ident::new(fact, span));
+        self.witnesses.push(quote_spanned!(span=> let #witness = __trefoil::#kind::new();));
+        self.facts.push(quote_spanned!(span=> #witness.#fact()));
+        (witness, site)
+    }
+
+    /// The site of an expression's type, which must be a `Value`.
+    pub fn typed(&mut self, span: Span, expr: &mut Expr) -> usize {
+        self.bind_type(span, expr, "value_type")
+    }
+
+    /// The site of an expression's type, if that is a `Value`.
+    pub fn maybe_typed(&mut self, span: Span, expr: &mut Expr) -> usize {
+        self.bind_type(span, expr, "maybe_type")
+    }
+
+    fn bind_type(&mut self, span: Span, expr: &mut Expr, fact: &str) -> usize {
+        let (witness, site) = self.witness(span, quote!(Of), fact);
+        *expr = Expr::Verbatim(quote!(#witness.bind(#expr)));
+        site
+    }
+
+    /// The site of the kernel, if any, that the type of `receiver` has for the method `name`.
+    pub fn overload(&mut self, span: Span, receiver: &mut Expr, name: &str) -> usize {
+        let key = builtin::key(name);
+        let (witness, site) = self.witness(span, quote!(Receiver::<#key, _>), "overload");
+        *receiver = Expr::Verbatim(quote!((*#witness.bind(&(#receiver)))));
+        site
+    }
+
+    /// The site of an expression's value, which rustc evaluates.
+    pub fn constant(&mut self, span: Span, expr: &mut Expr) -> usize {
+        let (witness, site) = self.witness(span, quote!(Found), "fact");
+        let sink = private("sink");
+        let closure = quote_spanned!(span=> |#sink| #sink.take(&(#expr)));
+        *expr = Expr::Verbatim(quote_spanned!(span=> #witness.constant(#closure)));
+        site
+    }
+
+    /// The `Name` of a new variable.
+    pub fn declare(&mut self, ident: &Ident) -> usize {
+        self.locals.push(ident.clone());
+        self.bindings.push(ident.clone());
+        self.mention(ident)
+    }
+
+    /// The `Name` of a use of a variable.
+    pub fn mention(&mut self, ident: &Ident) -> usize {
+        self.names.push(ident.clone());
+        self.names.len() - 1
+    }
+
+    /// Translates with a scope for new variables.
+    pub fn scoped<T>(&mut self, translate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.locals.len();
+        let translated = translate(self);
+        self.locals.truncate(outer);
+        translated
+    }
+
+    pub fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
+        let outer_hoisted = std::mem::take(&mut self.hoisted);
+        let (mut statements, mut value) = (Vec::new(), quote!(None));
+        let last = block.stmts.len().wrapping_sub(1);
+        self.scoped(|this| {
+            for (position, statement) in block.stmts.iter_mut().enumerate() {
+                if let Stmt::Macro(invocation) = statement {
+                    let expr = ExprMacro { attrs: Vec::new(), mac: invocation.mac.clone() };
+                    let semicolon = invocation.semi_token.or((position != last).then(Default::default));
+                    *statement = Stmt::Expr(Expr::Macro(expr), semicolon);
+                }
+                match statement {
+                    Stmt::Local(local) => statements.push(this.local(local)?),
+                    // An empty statement.
+                    Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => {}
+                    Stmt::Expr(expr, None) if position == last => {
+                        value = by_reference(Some(this.expr(expr)?))
+                    }
+                    Stmt::Expr(expr, _) => {
+                        let expr = this.expr(expr)?;
+                        statements.push(quote!(Statement::Expr(#expr)));
+                    }
+                    Stmt::Item(_) | Stmt::Macro(_) => {}
+                }
+            }
+            Ok(())
+        })?;
+        let hoisted = std::mem::replace(&mut self.hoisted, outer_hoisted);
+        let hoisted =
+            hoisted.into_iter().map(|shadow| Stmt::Expr(Expr::Verbatim(shadow), Some(Default::default())));
+        block.stmts.splice(..0, hoisted);
+        Ok(self.node(block.brace_token.span.open(), quote!(Block(&[#(#statements),*], #value))))
+    }
+
+    fn local(&mut self, local: &mut Local) -> Result<TokenStream> {
+        let (mut value, mut otherwise) = (None, None);
+        if let Some(init) = &mut local.init {
+            value = Some(self.expr(&mut init.expr)?);
+            otherwise = init.diverge.as_mut().map(|(_, block)| self.expr(block)).transpose()?;
+        }
+        let refutability =
+            if otherwise.is_some() { Refutability::Refutable } else { Refutability::Irrefutable };
+        let pattern = self.pattern(&mut local.pat, refutability)?;
+        let (value, otherwise) = (optional(value), optional(otherwise));
+        Ok(quote!(Statement::Let(#pattern, #value, #otherwise)))
+    }
+}
+
+/// What `self` is called in the shadow, which has no receiver.
+pub const SELF: &str = "__self";
+
+/// An `Option` as tokens.
+pub fn optional(tokens: Option<impl ToTokens>) -> TokenStream {
+    tokens.map_or_else(|| quote!(None), |tokens| quote!(Some(#tokens)))
+}
+
+/// An `Option` of a reference as tokens.
+pub fn by_reference(tokens: Option<TokenStream>) -> TokenStream {
+    optional(tokens.map(|tokens| quote!(&#tokens)))
+}
+
+/// Makes syntax fit to be copied: see [`Preparer`].
+pub fn prepare(visit: impl FnOnce(&mut Preparer)) -> Result<()> {
+    let mut preparer = Preparer(Ok(()));
+    visit(&mut preparer);
+    preparer.0
+}
+
+/// Renames `self`, refuses `#[cfg]`, and puts the fragments of a `macro_rules!` in parentheses, since
+/// rustc ignores their invisible grouping once it has passed through a procedural macro.
+pub struct Preparer(Result<()>);
+
+impl VisitMut for Preparer {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        match expr {
+            Expr::Group(group) => {
+                let inner = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+                *expr = match inner {
+                    Expr::Path(_) | Expr::Lit(_) | Expr::Block(_) | Expr::Closure(_) => inner,
+                    // The bound of a range pattern takes no parentheses.
+                    Expr::Unary(ref negated) if matches!(*negated.expr, Expr::Lit(_)) => inner,
+                    _ => syn::parse_quote_spanned!(inner.span()=> (#inner)),
+                };
+            }
+            Expr::Path(path) if path.path.is_ident("self") => {
+                path.path = Ident::new(SELF, Span::mixed_site().located_at(path.span())).into();
+            }
+            _ => {}
+        }
+    }
+
+    // An inner `impl` has a `self` of its own.
+    fn visit_item_impl_mut(&mut self, _: &mut syn::ItemImpl) {}
+
+    fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+        if attribute.path().is_ident("cfg") {
+            self.0 = refuse(attribute, "`#[cfg]` in its body", "write `if cfg!(..)`");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! `#[kernel] impl`: methods, associated functions and operators.
+
+use crate::{
+    Options,
+    body::{Context, describe, is_anonymous},
+    builtin,
+    function::{Hidden, allow_lints},
+};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{
+    GenericArgument, ImplItem, ImplItemFn, ImplItemType, ItemImpl, Meta, Path, PathArguments, Result, Type,
+    ext::IdentExt,
+    parse_quote,
+    visit_mut::{self, VisitMut},
+};
+
+pub fn expand(block: ItemImpl, options: Options) -> Result<TokenStream> {
+    let mut output = TokenStream::new();
+    for item in &block.items {
+        let ImplItem::Fn(method) = item else { continue };
+        let mut method = method.clone();
+        AssociatedTypes(&block).visit_impl_item_fn_mut(&mut method);
+        let params = block.generics.type_params().map(|param| param.ident.to_string());
+        let context =
+            Context { options: own_options(&method, options)?, impl_params: Some(params.collect()) };
+
+        let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        let allow = allow_lints(&[&block.attrs[..], &method.attrs].concat());
+        let items = match operator(&block) {
+            Some((name, right)) => expand_operator(&block, &method, &context, &name, right),
+            None => expand_method(&block, &method, &context),
+        };
+        output.extend(quote!(#(#conditions)* #allow const _: () = { #items };));
+    }
+    Ok(output)
+}
+
+/// Adds what a method's own `#[kernel(..)]` says.
+fn own_options(method: &ImplItemFn, options: Options) -> Result<Options> {
+    method.attrs.iter().try_fold(options, |options, attribute| match &attribute.meta {
+        Meta::List(list) if list.path.segments.last().is_some_and(|last| last.ident == "kernel") => {
+            options.parse(list.tokens.clone())
+        }
+        _ => Ok(options),
+    })
+}
+
+/// The method's name and the right operand's type, if the block implements an operator.
+fn operator(block: &ItemImpl) -> Option<(String, Type)> {
+    let last = block.trait_.as_ref()?.0.segments.last()?;
+    let right = match &last.arguments {
+        PathArguments::AngleBracketed(brackets) => match brackets.args.first() {
+            Some(GenericArgument::Type(right)) => Some(right),
+            _ => None,
+        },
+        _ => None,
+    };
+    Some((builtin::operator_method(&last.ident.to_string())?, right.cloned().unwrap_or(parse_quote!(Self))))
+}
+
+fn expand_operator(
+    block: &ItemImpl,
+    method: &ImplItemFn,
+    context: &Context,
+    name: &str,
+    right: Type,
+) -> TokenStream {
+    let (generics, _, bounds) = block.generics.split_for_impl();
+    let (owner, key, body) =
+        (&block.self_ty, builtin::key(name), describe(&method.sig, &method.block, context));
+    quote! {
+        impl #generics ::trefoil::__private::Operator<#key, #right> for #owner #bounds {
+            fn fact() -> ::trefoil::__private::syntax::Fact {
+                ::trefoil::__private::syntax::Fact::Kernel(|| { #body })
+            }
+        }
+    }
+}
+
+fn expand_method(block: &ItemImpl, method: &ImplItemFn, context: &Context) -> TokenStream {
+    let (generics, _, bounds) = block.generics.split_for_impl();
+    let (owner, signature, name) = (&block.self_ty, &method.sig, &method.sig.ident);
+    let (vis, original) = match &block.trait_ {
+        Some((path, _)) => (parse_quote!(pub), quote!(<Self as #path>::#name)),
+        None => (method.vis.clone(), quote!(Self::#name)),
+    };
+    let describer = format_ident!("__describe_{}", name.unraw());
+    let hidden = Hidden { twin: builtin::twin(name), describe: describer.clone(), original };
+    let hidden = hidden.functions(&vis, signature, &method.block, context);
+    let mut output = quote!(impl #generics #owner #bounds { #hidden });
+
+    let name = name.unraw().to_string();
+    let key = builtin::key(&name);
+    let is_generic = signature.generics.params.len() > signature.generics.lifetimes().count()
+        || signature.generics.where_clause.is_some()
+        || is_anonymous(&signature.inputs);
+    if signature.receiver().is_none() {
+        return output;
+    }
+    if !builtin::is_method(&name) && !builtin::among("index index_mut", &name) {
+        output.extend(quote!(impl #generics ::trefoil::__private::Method<#key> for #owner #bounds { type Owner = Self; }));
+    } else if !is_generic {
+        output.extend(quote! {
+            impl #generics ::trefoil::__private::Overload<#key> for #owner #bounds {
+                fn fact() -> ::trefoil::__private::syntax::Fact {
+                    ::trefoil::__private::syntax::Fact::Kernel(|| Self::#describer())
+                }
+            }
+        });
+    } else {
+        let message =
+            format!("a generic method cannot share the name `{name}` with a built-in one; rename it");
+        output.extend(syn::Error::new(signature.ident.span(), message).into_compile_error());
+    }
+    output
+}
+
+/// Replaces `Self::Output` and the like, which have no meaning outside the trait's `impl`.
+struct AssociatedTypes<'a>(&'a ItemImpl);
+
+impl AssociatedTypes<'_> {
+    /// The type that a path's first two segments name.
+    fn resolve(&self, path: &Path) -> Option<&Type> {
+        let name = &path.segments.iter().nth(1).filter(|_| path.segments[0].ident == "Self")?.ident;
+        self.0.items.iter().find_map(|item| match item {
+            ImplItem::Type(ImplItemType { ident, ty, .. }) if ident == name => Some(ty),
+            _ => None,
+        })
+    }
+}
+
+impl VisitMut for AssociatedTypes<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if let Type::Path(named) = ty
+            && let Some(resolved) = self.resolve(&named.path)
+        {
+            *ty = resolved.clone();
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+
+    /// For `Self::Output::new(..)` and `Self::Output { .. }`.
+    fn visit_path_mut(&mut self, path: &mut Path) {
+        if let Some(Type::Path(resolved)) = self.resolve(path) {
+            let mut segments = resolved.path.segments.clone();
+            for segment in &mut segments {
+                if let PathArguments::AngleBracketed(brackets) = &mut segment.arguments {
+                    brackets.colon2_token.get_or_insert_default();
+                }
+            }
+            segments.extend(path.segments.iter().skip(2).cloned());
+            path.segments = segments;
+        }
+        visit_mut::visit_path_mut(self, path);
+    }
+}

@@ -1,0 +1,120 @@
+//! `name::run` and `name::ir`.
+
+use crate::{
+    body::argument,
+    builtin::private,
+    function::{is_named, result_type, turbofish, ungrouped},
+};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{
+    FnArg, Generics, Signature, Type, TypeParamBound, Visibility, WherePredicate, parse_quote,
+    spanned::Spanned,
+    visit_mut::{self, VisitMut},
+};
+
+/// How the host passes one argument.
+struct Passing {
+    /// The type of `run`'s parameter.
+    ty: TokenStream,
+    /// The method of `Call` that takes it, and of `Parameter` that describes it.
+    method: TokenStream,
+    /// The `Value` that it is or holds.
+    value: Type,
+}
+
+impl Passing {
+    fn of(ty: &Type) -> Self {
+        let Type::Reference(reference) = ungrouped(ty) else {
+            return Self { ty: quote!(#ty), method: quote!(value), value: ty.clone() };
+        };
+        let Type::Slice(slice) = ungrouped(&reference.elem) else {
+            let method = if reference.mutability.is_some() { quote!(mutable) } else { quote!(shared) };
+            return Self { ty: quote!(#ty), method, value: (*reference.elem).clone() };
+        };
+        let value = (*slice.elem).clone();
+        let (mutability, bound, method) = match reference.mutability {
+            Some(keyword) => (quote!(#keyword), quote!(ElementsMut), quote!(slice_mut)),
+            None => (quote!(), quote!(Elements), quote!(slice)),
+        };
+        let ty = quote!(&#mutability (impl ::trefoil::__private::#bound<Element = #value> + ?Sized));
+        Self { ty, method, value }
+    }
+}
+
+/// Nothing for a kernel that only other kernels can call, such as one that takes a closure.
+pub fn functions(vis: &Visibility, signature: &Signature) -> TokenStream {
+    let params = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(Passing::of(&typed.ty)),
+        FnArg::Receiver(_) => None,
+    });
+    let (params, output): (Vec<_>, _) = (params.collect(), result_type(signature));
+    let mut values = params.iter().map(|param| &param.value).chain([&output]);
+    if values.any(is_internal) || has_callable_param(&signature.generics) {
+        return TokenStream::new();
+    }
+
+    let mut generics = signature.generics.clone();
+    for name in signature.generics.type_params().map(|param| &param.ident) {
+        generics.make_where_clause().predicates.push(parse_quote!(#name: ::trefoil::Value));
+    }
+    let (bounds, turbofish) = (&generics.where_clause, turbofish(&generics));
+    let (device, call) = (private("device"), private("call"));
+    let (mut declared, mut passed, mut described) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, Passing { ty, method, value }) in params.iter().enumerate() {
+        let name = argument(position);
+        declared.push(quote!(#name: #ty));
+        passed.push(quote_spanned!(value.span()=> #call.#method::<#value>(#name);));
+        described.push(quote_spanned!(value.span()=> ::trefoil::__private::Parameter::#method::<#value>()));
+    }
+    quote! {
+        /// Runs the kernel on a device, and waits for its results.
+        #vis fn run #generics(#device: &::trefoil::Device, #(#declared),*) -> ::trefoil::Result<#output> #bounds {
+            let mut #call = ::trefoil::__private::Call::new();
+            #(#passed)*
+            #call.run::<#output>(#device, Self::__program #turbofish()?)
+        }
+
+        /// The kernel's IR, as text.
+        #vis fn ir #generics() -> ::trefoil::Result<::std::string::String> #bounds {
+            Self::__program #turbofish().map(::trefoil::__private::text)
+        }
+
+        #[inline]
+        fn __program #generics() -> ::trefoil::Result<&'static ::trefoil::__private::Program> #bounds {
+            static PROGRAMS: ::trefoil::__private::Programs = ::trefoil::__private::Programs::new();
+            PROGRAMS.get::<#output, _>(Self::__describe #turbofish, const { &[#(#described),*] })
+        }
+    }
+}
+
+/// Whether a type holds something that exists only within kernels: a borrow, a range, a vector or a closure.
+fn is_internal(ty: &Type) -> bool {
+    struct Search(bool);
+    impl VisitMut for Search {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            self.0 |= matches!(ty, Type::Reference(_) | Type::ImplTrait(_))
+                || is_named(ty, "Range RangeInclusive Vec Infallible");
+            visit_mut::visit_type_mut(self, ty);
+        }
+    }
+    let mut search = Search(false);
+    search.visit_type_mut(&mut ty.clone());
+    search.0
+}
+
+/// Whether a type parameter stands for a closure or an iterator.
+fn has_callable_param(generics: &Generics) -> bool {
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let in_clause = predicates.filter_map(|predicate| match predicate {
+        WherePredicate::Type(predicate) => Some(&predicate.bounds),
+        _ => None,
+    });
+    generics.type_params().map(|param| &param.bounds).chain(in_clause).flatten().any(|bound| match bound {
+        TypeParamBound::Trait(bound) => {
+            let path = &bound.path;
+            is_named(&parse_quote!(#path), "Fn FnMut FnOnce Iterator IntoIterator")
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,53 @@
+//! Where tokens stand, and the text around them for diagnostics.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+
+/// The files that a function's tokens come from.
+pub struct Files {
+    /// The first holds the function's body.
+    names: Vec<String>,
+    first_line: usize,
+    text: String,
+}
+
+impl Files {
+    /// Takes the text of the body, and of as much of the signature as leads up to it.
+    pub fn new(signature: TokenStream, body: Span) -> Self {
+        let body = body.unwrap();
+        let spans = signature.into_iter().map(|token| token.span().unwrap());
+        let mut leading: Vec<_> = spans.filter(|span| span.file() == body.file()).collect();
+        leading.retain(|span| span.end().line() == body.line() && span.end().column() <= body.column());
+        let first_line = leading.first().unwrap_or(&body).line();
+
+        let (mut text, mut line, mut column) = (String::new(), first_line, 1);
+        for span in leading.into_iter().chain([body]) {
+            if span.line() == line && span.column() >= column {
+                text += &" ".repeat(span.column() - column);
+                text += &span.source_text().unwrap_or_default();
+                (line, column) = (span.end().line(), span.end().column());
+            }
+        }
+        Self { names: vec![body.file()], first_line, text }
+    }
+
+    /// The `At` of a span's start.
+    pub fn at(&mut self, span: Span) -> TokenStream {
+        let span = span.unwrap();
+        let name = span.file();
+        let file = self.names.iter().position(|known| *known == name).unwrap_or_else(|| {
+            self.names.push(name);
+            self.names.len() - 1
+        });
+        let [line, column] = [span.line(), span.column()].map(Literal::usize_unsuffixed);
+        quote!(At(#file, #line, #column))
+    }
+}
+
+impl ToTokens for Files {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { names, text, .. } = self;
+        let (first, others, line) = (&names[0], &names[1..], Literal::usize_unsuffixed(self.first_line));
+        tokens.extend(quote!(&[File(#first, #line, #text), #(File(#others, 1, "")),*]));
+    }
+}

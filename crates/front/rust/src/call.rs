@@ -1,0 +1,125 @@
+//! Inlines kernels and closures.
+
+use crate::{
+    builtin,
+    lowerer::{Exit, Flow, Kernel, Lowerer},
+    syntax::{self, Access, Call, Expr, Fact, Kind, Label, Pattern, Site, Symbol},
+    val::{Place, Val},
+};
+use std::rc::Rc;
+
+/// What the body of one call can see.
+#[derive(Clone)]
+pub struct Frame {
+    pub kernel: Rc<Kernel>,
+    pub locals: Vec<(Symbol, Place)>,
+    /// The labeled expressions that are open, each with the place for its value.
+    pub exits: Vec<(Label, Exit, Place)>,
+    /// The kernels whose calls led here. A closure has those of the function that wrote it.
+    callers: Vec<Rc<Kernel>>,
+}
+
+/// A closure, and what it captured.
+pub struct Closure {
+    syntax: &'static syntax::Closure,
+    frame: Frame,
+}
+
+impl Frame {
+    pub fn new(kernel: Rc<Kernel>, callers: Vec<Rc<Kernel>>) -> Self {
+        Self { kernel, locals: Vec::new(), exits: Vec::new(), callers }
+    }
+}
+
+impl Lowerer {
+    /// The kernel that is called at a site, if any.
+    pub fn kernel_at(&mut self, site: Site) -> Option<Rc<Kernel>> {
+        let &Fact::Kernel(describe) = self.fact(site) else { return None };
+        Some(self.kernels.entry(describe as usize).or_insert_with(|| Kernel::new(describe)).clone())
+    }
+
+    pub fn call(&mut self, call: &'static Call) -> Flow {
+        let mut args: Vec<Val> = self.values(call.args)?;
+        if let Some(kernel) = self.kernel_at(call.callee) {
+            return self.inline(kernel, args);
+        }
+        if let Fact::Parallel = self.fact(call.callee) {
+            return self.iterate(args.remove(0)).map(|items| Val::Iter(items.in_parallel()));
+        }
+        self.builtin_function(call.name, args, call.result.and_then(|site| self.maybe_type(site)))
+    }
+
+    pub fn method_call(&mut self, call: &'static Call) -> Flow {
+        let [receiver, args @ ..] = call.args else { unreachable!("a method has a receiver") };
+        if let Some(kernel) = self.kernel_at(call.callee) {
+            let receiver = match kernel.instance.function.params[0] {
+                // `into` calls `from`, whose parameter is no `self`.
+                _ if call.name == "into" => self.value(receiver)?,
+                Pattern::Coerce(access, _) => {
+                    self.place(receiver, access).map(|place| self.borrow(access, place))?
+                }
+                _ => self.value(receiver).and_then(|val| self.referent(val))?,
+            };
+            let args = [vec![receiver], self.values(args)?].concat();
+            return self.inline(kernel, args);
+        }
+        let access = if builtin::changes_receiver(call.name) { Access::Mutable } else { Access::Shared };
+        let place = self.place(receiver, access)?;
+        let is_named =
+            matches!(receiver.1, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_) | Kind::Borrow(..));
+        let receiver = self.receiver(call.name, place, is_named)?;
+        let args = self.values(args)?;
+        self.builtin_method(call.name, receiver, args, call.result.and_then(|site| self.maybe_type(site)))
+    }
+
+    pub fn inline(&mut self, kernel: Rc<Kernel>, args: Vec<Val>) -> Flow {
+        let function = kernel.instance.function;
+        let callers = [&self.frame.callers[..], std::slice::from_ref(&self.frame.kernel)].concat();
+        if callers.iter().any(|caller| std::ptr::fn_addr_eq(caller.describe, kernel.describe)) {
+            let construct = format!("recursion, which this call of `{}` is", function.name);
+            return self.refuse(construct, "use a loop, with an array for a stack if it needs one");
+        }
+        self.enter(Frame::new(kernel, callers), function.params, args, &function.body)
+    }
+
+    /// Lowers a body in another frame.
+    pub fn enter(
+        &mut self,
+        frame: Frame,
+        params: &'static [Pattern],
+        args: Vec<Val>,
+        body: &'static Expr,
+    ) -> Flow {
+        let was_fast = self.b.fast;
+        self.b.fast |= frame.kernel.instance.function.fast_math;
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let bound = params.iter().zip(args).try_for_each(|(param, arg)| self.bind(param, Place::Value(arg)));
+        let result = bound.and_then(|()| self.value(body));
+        (self.frame, self.b.fast) = (caller, was_fast);
+        result
+    }
+
+    pub fn closure(&mut self, syntax: &'static syntax::Closure) -> Flow {
+        let mut frame = Frame { exits: Vec::new(), ..self.frame.clone() };
+        for (position, (symbol, place)) in self.frame.locals.clone().into_iter().enumerate() {
+            let symbols = &frame.kernel.instance.symbols;
+            let is_moved = syntax.moved.iter().any(|&name| symbols[name] == symbol)
+                && !frame.locals[position + 1..].iter().any(|later| later.0 == symbol);
+            if is_moved && !matches!(place.settled(), Place::Value(_) | Place::Pending(_)) {
+                frame.locals[position].1 =
+                    self.read(&place).and_then(|val| self.variable("captured", val))?;
+            }
+        }
+        Ok(Val::Closure(Closure { syntax, frame }.into()))
+    }
+
+    pub fn apply(&mut self, closure: &Val, args: Vec<Val>) -> Flow {
+        let Val::Closure(closure) = self.referent(closure.clone())? else { return self.unexpected() };
+        self.enter(closure.frame.clone(), closure.syntax.params, args, &closure.syntax.body)
+    }
+
+    /// Calls a closure that gives a `bool`.
+    pub fn holds(&mut self, predicate: &Val, arg: Val) -> Flow<trefoil_ir::Value> {
+        self.apply(predicate, vec![arg]).and_then(|answer| self.scalar(answer))
+    }
+}

@@ -1,0 +1,25 @@
+//! What the code that the macros generate refers to. No part of the interface.
+
+mod call;
+mod overload;
+mod programs;
+mod witness;
+
+pub use crate::value::{enumeration, pack_variant, unpack_variant};
+pub use call::{Call, Elements, ElementsMut};
+pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, owner};
+pub use programs::{Parameter, Programs, text};
+pub use trefoil_runtime::Program;
+pub use trefoil_rust::{Comparisons, Field, Type, Variant, syntax};
+pub use witness::{Builtin, CoreFunction, Found, Kernel, Of, Parallel, Source, list, never, same};
+
+/// Methods that answer whether a type implements a trait.
+///
+/// Each is in two traits: one for witnesses whose type does, and one for references to any witness.
+/// rustc tries the witness itself before it borrows it.
+pub mod probes {
+    pub use super::{
+        overload::{HasConversion as _, HasOverload as _, LacksConversion as _, LacksOverload as _},
+        witness::{AnyFunction as _, HasEquality as _, HasOrder as _, IsValue as _, Otherwise as _},
+    };
+}

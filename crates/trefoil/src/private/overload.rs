@@ -1,0 +1,168 @@
+//! Finds the kernel, if any, behind an operator or a method. `NAME` is a hash of the method's name.
+#![allow(missing_docs, clippy::new_without_default)]
+
+use super::witness::{never, witness};
+use std::marker::PhantomData;
+use trefoil_rust::syntax::Fact;
+
+/// A type whose operators and methods are all built in. It also seals `Float` and `Int`.
+pub trait Number {}
+
+macro_rules! numbers {
+    ($($ty:ty)*) => {$(impl Number for $ty {})*};
+}
+
+numbers!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+
+impl<T: Number> Number for &T {}
+
+/// An operator, or `From`, that kernels can use.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this operator on `{Self}` and `{Right}`",
+    note = "on your own type, put `#[kernel]` on the operator's `impl`",
+    note = "on a type parameter, require `trefoil::Float` or `trefoil::Int`"
+)]
+pub trait Operator<const NAME: u64, Right> {
+    fn fact() -> Fact;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const NAME: u64, Left: Number, Right: Number> Operator<NAME, Right> for Left {
+    fn fact() -> Fact {
+        Fact::Builtin
+    }
+}
+
+/// The types on the two sides of an operator.
+pub struct Operands<const NAME: u64, Left, Right>(PhantomData<fn(Left, Right)>);
+witness!(Operands[const NAME: u64, Left, Right][NAME, Left, Right]);
+
+impl<const NAME: u64, Left, Right> Operands<NAME, Left, Right> {
+    pub fn left(self, value: Left) -> Left {
+        value
+    }
+
+    pub fn right(self, value: Right) -> Right {
+        value
+    }
+
+    /// The left side of `+=` and the like.
+    pub fn place<'a>(self, _: &Left) -> &'a mut Left {
+        never()
+    }
+
+    pub fn operator(self) -> Fact
+    where
+        Left: Operator<NAME, Right>,
+    {
+        Left::fact()
+    }
+}
+
+impl<const NAME: u64, T> Operands<NAME, T, T> {
+    pub fn only(self, value: T) -> T {
+        value
+    }
+}
+
+pub trait HasConversion {
+    fn conversion(self) -> Fact;
+}
+
+impl<const NAME: u64, To: Operator<NAME, From>, From> HasConversion for Operands<NAME, To, From> {
+    fn conversion(self) -> Fact {
+        To::fact()
+    }
+}
+
+pub trait LacksConversion: Sized {
+    fn conversion(self) -> Fact {
+        Fact::Builtin
+    }
+}
+
+impl<const NAME: u64, To, From> LacksConversion for &Operands<NAME, To, From> {}
+
+/// A method of a `#[kernel] impl` whose name no built-in type has.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this method of `{Self}`",
+    label = "neither in a `#[kernel] impl` nor built in",
+    note = "if the method is yours, put `#[kernel]` on its `impl`",
+    note = "otherwise write it as a loop or a `#[kernel]` function; for a list that grows, index a `vec![value; n]`"
+)]
+pub trait Method<const NAME: u64> {
+    /// The type itself, behind any references.
+    type Owner;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const NAME: u64, T: Method<NAME>> Method<NAME> for &T {
+    type Owner = T::Owner;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const NAME: u64, T: Method<NAME>> Method<NAME> for &mut T {
+    type Owner = T::Owner;
+}
+
+pub fn owner<const NAME: u64, T: Method<NAME> + ?Sized>(_: &T) -> &T::Owner {
+    never()
+}
+
+/// A method of a `#[kernel] impl` whose name some built-in type has too.
+pub trait Overload<const NAME: u64> {
+    fn fact() -> Fact;
+}
+
+impl<const NAME: u64, T: Overload<NAME>> Overload<NAME> for &T {
+    fn fact() -> Fact {
+        T::fact()
+    }
+}
+
+impl<const NAME: u64, T: Overload<NAME>> Overload<NAME> for &mut T {
+    fn fact() -> Fact {
+        T::fact()
+    }
+}
+
+// A probe takes a type that is not yet known for one that has the overload. Such a type ends as a number.
+macro_rules! without_overloads {
+    ($($ty:ty)*) => {$(
+        impl<const NAME: u64> Overload<NAME> for $ty {
+            fn fact() -> Fact {
+                Fact::Builtin
+            }
+        }
+    )*};
+}
+
+without_overloads!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+
+/// The type of a method's receiver.
+pub struct Receiver<const NAME: u64, T: ?Sized>(PhantomData<fn(&T)>);
+witness!(Receiver[const NAME: u64, T: ?Sized][NAME, T]);
+
+impl<const NAME: u64, T: ?Sized> Receiver<NAME, T> {
+    pub fn bind<'a>(self, _: &T) -> &'a mut T {
+        never()
+    }
+}
+
+pub trait HasOverload {
+    fn overload(self) -> Fact;
+}
+
+impl<const NAME: u64, T: Overload<NAME>> HasOverload for Receiver<NAME, T> {
+    fn overload(self) -> Fact {
+        T::fact()
+    }
+}
+
+pub trait LacksOverload: Sized {
+    fn overload(self) -> Fact {
+        Fact::Builtin
+    }
+}
+
+impl<const NAME: u64, T: ?Sized> LacksOverload for &Receiver<NAME, T> {}

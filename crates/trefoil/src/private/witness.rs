@@ -1,0 +1,262 @@
+//! Witnesses: values without a size, whose types rustc infers in a kernel's shadow.
+//!
+//! The shadow never runs. The same witnesses then give the facts, in code that does.
+#![allow(unsafe_code, missing_docs, clippy::new_without_default)]
+
+use crate::{Value, value::pack_slice};
+use std::{cmp::Ordering, marker::PhantomData};
+use trefoil_rust::{
+    Relation,
+    syntax::{Data, Describe, Fact, Instance},
+};
+
+/// Starts a shadow, which makes the rest of it dead code.
+pub fn never() -> ! {
+    unreachable!("a kernel's shadow never runs")
+}
+
+pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {
+    items.into()
+}
+
+/// Gives a witness its constructor, and makes it `Copy` whatever its parameters are.
+macro_rules! witness {
+    ($name:ident [$($declared:tt)*] [$($used:tt)*]) => {
+        impl<$($declared)*> $name<$($used)*> {
+            pub const fn new() -> Self {
+                Self(PhantomData)
+            }
+        }
+
+        impl<$($declared)*> Clone for $name<$($used)*> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<$($declared)*> Copy for $name<$($used)*> {}
+    };
+}
+pub(super) use witness;
+
+/// The type of an expression.
+pub struct Of<T>(PhantomData<fn(T) -> T>);
+witness!(Of[T][T]);
+
+impl<T> Of<T> {
+    pub fn like(_: &T) -> Self {
+        Self::new()
+    }
+
+    pub fn bind(self, value: T) -> T {
+        value
+    }
+
+    pub fn value_type(self) -> Fact
+    where
+        T: Value,
+    {
+        Fact::Type(T::TYPE)
+    }
+}
+
+pub trait IsValue {
+    fn maybe_type(self) -> Fact;
+}
+
+impl<T: Value> IsValue for Of<T> {
+    fn maybe_type(self) -> Fact {
+        self.value_type()
+    }
+}
+
+pub trait HasEquality {
+    fn equality(self) -> Option<Relation<bool>>;
+}
+
+impl<T: Value + PartialEq> HasEquality for Of<T> {
+    fn equality(self) -> Option<Relation<bool>> {
+        Some(|a, b| T::unpack(a) == T::unpack(b))
+    }
+}
+
+pub trait HasOrder {
+    fn order(self) -> Option<Relation<Option<Ordering>>>;
+}
+
+impl<T: Value + PartialOrd> HasOrder for Of<T> {
+    fn order(self) -> Option<Relation<Option<Ordering>>> {
+        Some(|a, b| T::unpack(a).partial_cmp(&T::unpack(b)))
+    }
+}
+
+pub trait Otherwise: Sized {
+    fn maybe_type(self) -> Fact {
+        Fact::Builtin
+    }
+
+    fn equality(self) -> Option<Relation<bool>> {
+        None
+    }
+
+    fn order(self) -> Option<Relation<Option<Ordering>>> {
+        None
+    }
+}
+
+impl<T> Otherwise for &Of<T> {}
+
+/// A type that stands for a fact. That lets a fact out of the shadow, where no value can go.
+pub trait Source {
+    fn fact() -> Fact;
+}
+
+/// A constant or a callee.
+pub struct Found<S>(PhantomData<fn(S) -> S>);
+witness!(Found[S][S]);
+
+impl<S: Source> Found<S> {
+    /// Takes what a twin returns.
+    pub fn callee<R>(self, (result, _): (R, S)) -> R {
+        result
+    }
+
+    pub fn fact(self) -> Fact {
+        S::fact()
+    }
+}
+
+impl<F: Fn(Sink<T, M>) -> Data + Copy, T, M> Found<Constant<F, T, M>> {
+    /// Takes a closure that shows the constant to its sink.
+    pub fn constant(self, _: F) -> T {
+        never()
+    }
+}
+
+/// The one value of a closure's type, if it captures only witnesses.
+fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0) };
+    // SAFETY: it has no bytes, and the closures that the macros write capture only witnesses, which
+    // anyone may make.
+    unsafe { std::mem::zeroed() }
+}
+
+pub struct Builtin;
+
+impl Source for Builtin {
+    fn fact() -> Fact {
+        Fact::Builtin
+    }
+}
+
+pub struct Parallel;
+
+impl Source for Parallel {
+    fn fact() -> Fact {
+        Fact::Parallel
+    }
+}
+
+/// A closure that describes a kernel.
+pub struct Kernel<F>(pub F);
+
+impl<F: Fn() -> Instance + Copy> Source for Kernel<F> {
+    fn fact() -> Fact {
+        Fact::Kernel(describer::<F>())
+    }
+}
+
+pub(super) fn describer<F: Fn() -> Instance + Copy>() -> Describe {
+    || conjure::<F>()()
+}
+
+/// A closure that evaluates a constant of the type `T`.
+pub struct Constant<F, T, M>(PhantomData<(F, T, M)>);
+
+impl<F: Fn(Sink<T, M>) -> Data + Copy, T, M> Source for Constant<F, T, M> {
+    fn fact() -> Fact {
+        Fact::Constant(conjure::<F>()(Sink(PhantomData)))
+    }
+}
+
+pub struct Sink<T, M>(PhantomData<(T, M)>);
+
+impl<T, M> Sink<T, M> {
+    pub fn take(self, constant: &T) -> Data
+    where
+        T: Static<M>,
+    {
+        constant.data()
+    }
+}
+
+/// The type of a constant. `M` only keeps the implementations apart.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use a constant, a static or a function of the type `{Self}` as a value",
+    note = "constants and statics may hold a `trefoil::Value`, or a reference to one or to a slice of them",
+    note = "to pass a function, write a closure that calls it"
+)]
+pub trait Static<M> {
+    fn data(&self) -> Data;
+}
+
+fn packed<T: Value>(values: &[T]) -> Vec<u8> {
+    let mut bytes = vec![0; values.len() * T::TYPE.size];
+    pack_slice(values, &mut bytes);
+    bytes
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Static<()> for T {
+    fn data(&self) -> Data {
+        Data::Value(T::TYPE, packed(std::slice::from_ref(self)))
+    }
+}
+
+impl<T: Value> Static<()> for [T] {
+    fn data(&self) -> Data {
+        Data::Slice(T::TYPE, self.len(), packed(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Static<M> + ?Sized, M> Static<(M,)> for &T {
+    fn data(&self) -> Data {
+        Data::Reference(T::data(self).into())
+    }
+}
+
+/// Stands in for the type beside a function with `N` parameters, where that is no kernel.
+pub struct CoreFunction<const N: usize>;
+
+impl CoreFunction<1> {
+    pub fn __twin<A>(_: A) -> ((), Builtin) {
+        ((), Builtin)
+    }
+}
+
+impl CoreFunction<2> {
+    pub fn __twin<A, B>(_: A, _: B) -> ((), Builtin) {
+        ((), Builtin)
+    }
+}
+
+impl<const N: usize> CoreFunction<N> {
+    /// The function that must be the one called: that of `core`.
+    pub fn expected<F, G>(_called: F, in_core: G) -> G {
+        in_core
+    }
+}
+
+pub trait AnyFunction {
+    /// A kernel may be called, whatever `core` has of that name.
+    fn expected<F>(called: F, _in_core: impl Sized) -> F {
+        called
+    }
+}
+
+impl<T> AnyFunction for T {}
+
+pub fn same<F>(_: F, function: F) -> F {
+    function
+}
