@@ -73,10 +73,19 @@ impl Comparison {
         plain.and_then(|plain| expected.difference(&plain, case)).map_or(Ok(()), Err)?;
         for target in &mut self.targets {
             start(&target.name);
-            target.run(&program, case).difference(&expected, case).map_or(Ok(()), Err)?;
+            let outcome = target.run(&program, case);
+            // Under `math=fast` anything may depend on a float, but the call must still end well.
+            let is_free = target.device().state().fast_math() && has_floats(program.function());
+            if !(is_free && matches!(outcome.results, Ok(_) | Err(Error::Fault { .. }))) {
+                outcome.difference(&expected, case).map_or(Ok(()), Err)?;
+            }
         }
         Ok(verdict)
     }
+}
+
+fn has_floats(function: &Function) -> bool {
+    function.uses(function.body).any(|value| function.scalar(value).is_float())
 }
 
 /// What the plain function does, unless devices may round otherwise.

@@ -21,5 +21,5 @@ pub use generate::{Limits, generate};
 pub use guarded::{Fenced, Guarded};
 pub use outcome::{Difference, Outcome};
 pub use shrink::shrink;
-pub use target::{Target, available_devices};
+pub use target::{Target, available_devices, report_skip};
 pub use test_file::{TestFile, write_test};

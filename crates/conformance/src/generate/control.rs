@@ -181,7 +181,7 @@ impl Generator {
         (Template::interleaved(&text.split("{}").collect::<Vec<_>>()), values)
     }
 
-    fn check(&mut self, condition: Value) {
+    pub(super) fn check(&mut self, condition: Value) {
         let (template, values) = self.message("check");
         self.b.check(FaultKind::Assertion, condition, template, &values);
     }

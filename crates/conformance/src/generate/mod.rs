@@ -15,7 +15,9 @@ mod accesses;
 mod control;
 mod data;
 mod dice;
+mod hazards;
 mod index;
+mod long_loops;
 mod parallel;
 mod ranges;
 mod scalars;
@@ -291,6 +293,7 @@ impl Generator {
                 (6, |g, ()| g.branch()),
                 (6, |g, ()| g.counted_loop()),
                 (3, |g, ()| g.open_loop()),
+                (4, |g, ()| g.sequential_map()),
                 (5, |g, ()| g.parallel_statement()),
                 (2, |g, ()| g.sure_check()),
                 (1, |g, ()| g.print()),

@@ -20,7 +20,11 @@ impl Generator {
                 (6, |g, ()| g.reducing_loop()),
                 (3, |g, ()| g.inferred_reduction()),
                 (3, |g, ()| g.nest()),
-                (2, |g, ()| g.matrix_product()),
+                (4, |g, ()| g.long_loop()),
+                (2, |g, ()| g.flat_loop()),
+                (2, |g, ()| g.sweep()),
+                (4, |g, ()| g.rival_faults()),
+                (3, |g, ()| g.matrix_product()),
                 (2, |g, ()| g.stencil()),
                 (2, |g, ()| g.histogram_loop()),
             ],
@@ -89,6 +93,16 @@ impl Generator {
 
     fn reducing_loop(&mut self) -> Option<()> {
         let span = if self.dice.percent(50) { self.span(self.spare_trips()) } else { self.parallel_span() };
+        self.reduce_over(&span, |g, _| g.statements(0, 1));
+        Some(())
+    }
+
+    /// A `Parallel` with or without reducers, which take up what `body` offers.
+    pub(super) fn loop_over(&mut self, span: &Span, body: impl FnOnce(&mut Self, &Axis)) {
+        if self.dice.percent(50) { self.for_each(span, body) } else { self.reduce_over(span, body) }
+    }
+
+    fn reduce_over(&mut self, span: &Span, body: impl FnOnce(&mut Self, &Axis)) {
         let (mut reducers, mut initial) = (Vec::new(), Vec::new());
         for ty in self.any_types(1, 3) {
             if ty != Scalar::Bool && self.dice.percent(25) {
@@ -104,8 +118,8 @@ impl Generator {
             }
         }
         let types: Vec<Scalar> = initial.iter().map(|&value| self.b.scalar(value)).collect();
-        let results = self.parallel_over(&span, None, (&reducers, &initial), |g, axis, _| {
-            g.statements(0, 1);
+        let results = self.parallel_over(span, None, (&reducers, &initial), |g, axis, _| {
+            body(g, axis);
             let mut terms = Vec::new();
             for (reducer, positions) in Reducer::positions(&reducers) {
                 let types = &types[positions];
@@ -121,7 +135,6 @@ impl Generator {
             terms
         });
         self.offer(&results);
-        Some(())
     }
 
     pub(super) fn ordering(&mut self) -> Compare {

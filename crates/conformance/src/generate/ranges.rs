@@ -127,16 +127,23 @@ impl Generator {
                     let count = g.dice.pick(&[1, 2, 2, 3, 3, 4, 5, 8, 9, 16]).min(limit);
                     (!g.scope.axes.is_empty()).then(|| g.span_over(&count.into()))
                 }),
-                (8, Self::shifted_span),
+                (8, |g, limit| {
+                    let count = g.size(limit);
+                    Some(g.shifted_span(count))
+                }),
                 (8, Self::varying_span),
                 (1, |g, _| g.reversed_span()),
             ],
         )
     }
 
+    /// A range of `count` indices, most often from 0.
+    pub(super) fn span_from_anywhere(&mut self, count: Index) -> Span {
+        if self.dice.percent(70) { self.span_over(&count) } else { self.shifted_span(count) }
+    }
+
     /// A range that starts off zero: near it, at the type's limits, or across a narrower type's.
-    fn shifted_span(&mut self, limit: i128) -> Option<Span> {
-        let count = self.size(limit);
+    fn shifted_span(&mut self, count: Index) -> Span {
         let ty = self.counter_type(count.most);
         let across = (1 << self.dice.pick(&[7, 8, 15, 31, 32, 63])) - count.most / 2;
         let starts = [1, 1, 2, 5, -1, -count.most / 2, ty.min_int(), ty.max_int(), ty.max_int(), across];
@@ -151,7 +158,7 @@ impl Generator {
         } else {
             self.scalar_parameter("end", Constant::int(ty, number + count.most))
         };
-        Some(Span { bounds: [first.emit(&mut self.b, ty), end], first, count })
+        Span { bounds: [first.emit(&mut self.b, ty), end], first, count }
     }
 
     /// A range whose bounds differ between the iterations around it, and may cross.

@@ -117,7 +117,7 @@ impl Generator {
         Some(())
     }
 
-    fn binary_op(&mut self, ty: Scalar) -> Binary {
+    pub(super) fn binary_op(&mut self, ty: Scalar) -> Binary {
         let ops = Binary::ALL.iter().copied().chain([Binary::Add, Binary::Add, Binary::Sub, Binary::Mul]);
         self.dice.any(ops.filter(|op| op.accepts(ty))).expect("every type has one")
     }
@@ -136,7 +136,7 @@ impl Generator {
         self.apply(op, a, b)
     }
 
-    fn apply(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    pub(super) fn apply(&mut self, op: Binary, a: Value, b: Value) -> Value {
         let b = if op == Binary::CopySign { self.without_nan(b) } else { b };
         self.b.binary(op, a, b)
     }

@@ -33,7 +33,7 @@ impl Generator {
                 (3, |g, ()| Some(g.walk() + g.any_axis()?.ordinal)),
                 (2, |g, ()| {
                     let walk = g.walk();
-                    Some(g.size_of(walk.most + 1) - 1 - walk)
+                    Some((g.size_of(walk.most + 1) - 1 - walk) * g.dice.pick(&[1, 1, 2, 3, 4]))
                 }),
                 (3, |g, ()| g.quotient_or_remainder()),
                 (2, |g, ()| g.wrapping_index()),

@@ -94,6 +94,12 @@ impl TestFile {
         &self.runs[0].case
     }
 
+    /// One call of each function that the file runs, in each form.
+    pub fn distinct_cases(&self) -> Vec<Case> {
+        let firsts = self.runs.chunk_by(|a, b| a.case.entry == b.case.entry).map(|runs| runs[0].case.clone());
+        firsts.chain(forms::derive(&self.runs).into_iter().map(|run| run.case)).collect()
+    }
+
     /// Makes every call on every target, and describes those that went wrong, a line for each.
     pub fn check(&self, targets: &mut [Target]) -> Result<(), String> {
         let mut report = String::new();

@@ -17,11 +17,20 @@ fn check(name: &str, text: &str, targets: &mut [Target]) -> Result<(), String> {
     TestFile::read(name, text).map_err(|error| format!("{error}\n"))?.check(targets)
 }
 
+/// The name and the text of each file in a folder.
+fn files(folder: &str) -> Vec<(String, String)> {
+    let names = entries(folder).into_iter().map(|name| format!("{folder}/{name}"));
+    let read = |name: &str| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap();
+    names.map(|name| (name.clone(), read(&name))).collect()
+}
+
+pub fn all() -> impl Iterator<Item = (String, String)> {
+    entries("programs").into_iter().flat_map(|folder| files(&format!("programs/{folder}")))
+}
+
 fn check_folder(folder: &str) {
     let (mut targets, mut report) = (targets(), String::new());
-    for name in entries(folder) {
-        let name = format!("{folder}/{name}");
-        let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(&name)).unwrap();
+    for (name, text) in files(folder) {
         // If compiled code crashes, the last of these lines names the file.
         println!("{name}");
         report.extend(check(&name, &text, &mut targets).err());

@@ -31,10 +31,18 @@ fn devices_agree_with_interp() {
     assert_agree(300, &[], DEVICES.iter().cloned().chain(interp()));
 }
 
+fn fast_devices() -> impl Iterator<Item = String> {
+    DEVICES.iter().take(1).map(|name| name.replacen("cpu", "cpu,math=fast", 1)).chain(interp())
+}
+
 #[test]
 fn fast_math_keeps_integers_and_checks_exact() {
-    let fast = DEVICES.iter().take(1).map(|name| format!("{name},math=fast"));
-    assert_agree(100, &["--types=bool,i8,i16,i32,i64,u8,u16,u32,u64"], fast.chain(interp()));
+    assert_agree(100, &["--types=bool,i8,i16,i32,i64,u8,u16,u32,u64"], fast_devices());
+}
+
+#[test]
+fn fast_math_keeps_within_its_arrays() {
+    assert_agree(100, &["--types=f32,f64,i32"], fast_devices());
 }
 
 /// A device with no memory stands in for one that goes wrong.
