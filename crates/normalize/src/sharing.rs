@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, HashSet},
 };
 use trefoil_ir::{Function, Inst, Op, Region, Scalar, Value};
-use trefoil_passes::analysis::{Footprints, Poly, Ranges, Roots};
+use trefoil_passes::analysis::{Atom, Footprints, Poly, Ranges, Roots};
 
 /// The most pairs of accesses to compare in a function. Of further pairs, nothing is known.
 const MAX_COMPARISONS: u32 = 20_000;
@@ -91,9 +91,29 @@ impl<'a> Sharing<'a> {
             && distance().is_some_and(|bytes| bytes >= self.bytes(a) || -bytes >= self.bytes(b))
     }
 
+    /// Whether two accesses in a loop miss each other whatever their indices, since they are to
+    /// different fields of records.
+    pub fn are_other_fields(&self, owner: Inst, a: Inst, b: Inst) -> bool {
+        let offsets = self.may_compare().then(|| self.footprints.offset(a).zip(self.footprints.offset(b)));
+        let Some((first, second)) = offsets.flatten() else { return false };
+        let body = self.f[owner].regions[0];
+        let is_steady =
+            |atom: &Atom| matches!(*atom, Atom::Value(value) if !self.f.is_defined_in(value, body));
+        // The distance is a constant and a multiple of each of these factors.
+        let distance = &second - &first;
+        let varying = first.terms().chain(second.terms()).filter(|(atoms, _)| !atoms.iter().all(is_steady));
+        let factors = varying.chain(distance.terms().filter(|(atoms, _)| !atoms.is_empty()));
+        let record = factors.fold(0, |divisor, (_, factor)| greatest_common_divisor(divisor, factor.abs()));
+        match distance.constant_term().checked_rem_euclid(record) {
+            Some(within) => within >= self.bytes(a) && record - within >= self.bytes(b),
+            None => self.are_neighbours(a, b),
+        }
+    }
+
     /// Whether no iteration touches by `other` what all touch by `fixed`.
     pub fn misses(&self, owner: Inst, fixed: Inst, other: Inst) -> bool {
-        self.are_neighbours(fixed, other)
+        self.are_other_fields(owner, fixed, other)
+            || self.are_neighbours(fixed, other)
             || (self.may_compare() && self.lies_outside(owner, fixed, other) == Some(true))
     }
 
@@ -115,4 +135,8 @@ impl<'a> Sharing<'a> {
     fn bytes(&self, access: Inst) -> i128 {
         self.f.accessed_type(&self.f[access]).bytes().into()
     }
+}
+
+fn greatest_common_divisor(a: i128, b: i128) -> i128 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

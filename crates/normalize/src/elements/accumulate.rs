@@ -21,7 +21,6 @@ pub(super) fn accumulate(sharing: &Sharing, updates: &Updates) -> Option<Functio
 pub(super) fn shared<'a>(sharing: &Sharing, updates: &'a Updates) -> impl Iterator<Item = &'a Update> {
     let f = sharing.f;
     let mut shared: HashSet<Inst> = HashSet::new();
-    let mut beside_reads = HashSet::new();
     for (owner, accesses) in sharing.groups() {
         let is_plain =
             |access: Inst| updates.of(access).is_none() && !matches!(f[access].op, Op::Accumulate(_));
@@ -36,15 +35,8 @@ pub(super) fn shared<'a>(sharing: &Sharing, updates: &'a Updates) -> impl Iterat
         };
         let is_private = |write: Inst| writes.iter().all(|&other| sharing.are_disjoint(owner, write, other));
         shared.extend(writes.iter().filter(|&&write| !is_claimed(write) && !is_private(write)));
-        if plain.iter().any(|&access| matches!(f[access].op, Op::Load(_))) {
-            beside_reads.extend(writes);
-        }
     }
-    // A comparison that fails writes nothing, so others may read the element. Accumulating would write.
-    updates.by_store.values().filter(move |update| {
-        shared.contains(&update.store)
-            && !(update.comparison.is_some() && beside_reads.contains(&update.store))
-    })
+    updates.by_store.values().filter(move |update| shared.contains(&update.store))
 }
 
 /// Whether a store is private to its iteration in each of the parallel loops around `inst`.

@@ -39,7 +39,8 @@ pub(super) fn promote(sharing: &Sharing) -> Option<Function> {
         let refused: HashSet<&Loc> =
             refused_loops(&promoted).into_iter().map(|inst| &promoted[inst].loc).collect();
         let count = candidates.len();
-        candidates.retain(|&owner, _| !refused.contains(&f[owner].loc));
+        let is_refused = |inst: Inst| matches!(f[inst].op, Op::Parallel(_)) && refused.contains(&f[inst].loc);
+        candidates.retain(|&owner, _| !is_refused(owner) && !f.walk(f[owner].regions[0]).any(is_refused));
         if candidates.len() == count {
             return Some(promoted);
         }

@@ -21,11 +21,14 @@ pub(super) fn order_contests(sharing: &Sharing) -> Option<Function> {
     for (owner, accesses) in sharing.groups() {
         let (loads, writes): (Vec<Inst>, Vec<Inst>) =
             accesses.iter().partition(|&&access| matches!(f[access].op, Op::Load(_)));
-        if let [load] = loads[..]
-            && writes
-                .iter()
-                .any(|&store| is_contest(f, load, store) && !sharing.are_disjoint(owner, store, store))
-        {
+        let is_open_contest = |&store: &Inst| {
+            let mut rivals = loads.iter().filter(|&&load| !sharing.are_other_fields(owner, store, load));
+            matches!((rivals.next(), rivals.next()), (Some(&load), None) if is_contest(f, load, store))
+                && !sharing.are_disjoint(owner, store, store)
+        };
+        let is_conditional =
+            |store: &&Inst| f[f[**store].parent].owner.is_some_and(|branch| f[branch].op == Op::If);
+        if writes.iter().filter(is_conditional).any(is_open_contest) {
             loops.insert(owner);
         }
     }

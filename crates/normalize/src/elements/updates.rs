@@ -55,7 +55,24 @@ impl Updates {
         }
         let store_of_load =
             by_store.values().filter_map(|update| Some((update.load?, update.store))).collect();
-        Self { by_store, store_of_load }
+        let mut updates = Self { by_store, store_of_load };
+        sharing.groups().for_each(|(owner, accesses)| updates.spare_readers(sharing, owner, accesses));
+        updates
+    }
+
+    /// Forgets the comparisons whose element the loop may also read. One that fails writes nothing,
+    /// so that is no race. As an update it would write.
+    fn spare_readers(&mut self, sharing: &Sharing, owner: Inst, accesses: &[Inst]) {
+        let is_read =
+            |&access: &Inst| matches!(sharing.f[access].op, Op::Load(_)) && self.of(access).is_none();
+        let reads: Vec<Inst> = accesses.iter().copied().filter(is_read).collect();
+        for store in accesses {
+            if self.by_store.get(store).is_some_and(|update| update.comparison.is_some())
+                && !reads.iter().all(|&read| sharing.are_other_fields(owner, *store, read))
+            {
+                self.by_store.remove(store);
+            }
+        }
     }
 
     /// The update that a load or a store is part of.

@@ -63,6 +63,12 @@ fn elements_that_may_be_shared_are_accumulated() {
         ("%old = load %out[%k]  %c = gt %v, %old  %both = and %late, %c  if %both { store %out[%k], %v }".into(), 1),
         ("%old = load %out[%k]  %new = and %old, %v  store %out[%k], %new  if %late { store %out[%i], 0i32 }".into(), 2),
         (
+            "%bin = mul %k, 2  %beside = add %bin, 1  %bias = load %out[%beside]  %w = add %v, %bias
+             %old = load %out[%bin]  %c = gt %w, %old  if %c { store %out[%bin], %w }"
+                .into(),
+            1,
+        ),
+        (
             "%re = mul %k, 2  %im = add %re, 1  %a = load %out[%re]  %b = load %out[%im]  %c = add %a, %v  %d = add %b, 1
              store %out[%re], %c  store %out[%im], %d"
                 .into(),

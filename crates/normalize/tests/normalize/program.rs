@@ -1,6 +1,6 @@
 //! A function in both forms, and ways to compare them.
 
-use trefoil_ir::{Constant, Error, Function, Module, Op, Result, Scalar, text, verify_function};
+use trefoil_ir::{Binary, Constant, Error, Function, Module, Op, Result, Scalar, text, verify_function};
 use trefoil_normalize::{guard_accesses, normalize};
 use trefoil_runtime::{Argument, ArrayRef};
 
@@ -67,6 +67,12 @@ impl Program {
     pub fn count(&self, test: impl Fn(&Op) -> bool) -> usize {
         let core = self.core();
         core.walk(core.body).filter(|&inst| test(&core[inst].op)).count()
+    }
+
+    /// Whether the core form accumulates by several operations. A comparison that was made one of
+    /// them then conflicts with the others even where it would not have stored.
+    pub fn mixes_operations(&self) -> bool {
+        Binary::ALL.iter().filter(|&&op| self.count(|other| *other == Op::Accumulate(op)) > 0).count() > 1
     }
 
     /// Runs the core form, looking for races.

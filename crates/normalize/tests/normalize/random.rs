@@ -161,7 +161,7 @@ fn whatever_runs_gives_the_plain_answer() {
                 match (program.run(&inputs), program.run_plain(&inputs)) {
                     (Err(Error::Race { .. }), plain) => {
                         assert!(
-                            plain.is_err() || program.has_race(&inputs),
+                            plain.is_err() || program.has_race(&inputs) || program.mixes_operations(),
                             "no race for {inputs:?} in {function}"
                         );
                         raced += 1;
