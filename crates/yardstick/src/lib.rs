@@ -1,1 +1,0 @@
-//! Trefoil's benchmark workloads.

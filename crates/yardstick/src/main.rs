@@ -1,0 +1,104 @@
+//! Times Trefoil on twelve workloads, for a driver that compares it with other tools.
+
+mod bench;
+mod kernels;
+mod overheads;
+mod workloads;
+
+use bench::Bench;
+use clap::{Parser, ValueEnum, builder::PossibleValuesParser};
+use std::process::ExitCode;
+use trefoil::Device;
+use workloads::{Size, WORKLOADS, Workload};
+
+type Failure = Box<dyn std::error::Error>;
+
+/// Times Trefoil on twelve workloads.
+///
+/// For each it prints a line of JSON: `ms`, the median call; `first_ms`, the first call, compiled without
+/// the disk cache; and `sample`, 1,024 values of the output.
+#[derive(Parser)]
+#[command(name = "yardstick")]
+struct Options {
+    /// Where to run, such as `cpu,math=fast`
+    #[arg(long, default_value = "auto")]
+    device: String,
+    /// What to measure
+    mode: Mode,
+    /// The workloads [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
+    workloads: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    /// Times at sizes for a CPU
+    Cpu,
+    /// Times at sizes for a GPU
+    Gpu,
+    /// The `cycles` of one call, at sizes for simulated hardware
+    Sim,
+    /// A table of the times to compile, to load cached code, and to make a small call
+    Overheads,
+    /// The milliseconds to get a kernel started, with the disk cache as it is
+    Start,
+}
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
+    let named = |name| WORKLOADS.iter().find(|workload| workload.name == name);
+    let workloads: Vec<_> = match &workloads[..] {
+        [] => WORKLOADS.iter().collect(),
+        names => names.iter().filter_map(named).collect(),
+    };
+    if !matches!(mode, Mode::Start) {
+        turn_cache_off();
+    }
+    match mode {
+        Mode::Cpu => report(device, &workloads, Size::Cpu),
+        Mode::Gpu => report(device, &workloads, Size::Gpu),
+        Mode::Sim => report(device, &workloads, Size::Sim),
+        Mode::Overheads => overheads::report(device, &workloads),
+        Mode::Start => workloads.iter().try_for_each(|workload| {
+            println!("{}", overheads::start_ms(device, workload)?);
+            Ok(())
+        }),
+    }
+}
+
+#[allow(unsafe_code)]
+fn turn_cache_off() {
+    // SAFETY: no other thread has started yet.
+    unsafe { std::env::set_var("TREFOIL_CACHE", "off") }
+}
+
+/// Prints each workload's line. One that fails does not keep the others from running.
+fn report(device: &str, workloads: &[&Workload], size: Size) -> Result<(), Failure> {
+    let mut bench = Bench::new(Device::open(device)?, size != Size::Sim);
+    let mut failures = Vec::new();
+    for workload in workloads {
+        let name = workload.name;
+        match workload.run(&mut bench, size) {
+            Ok(sample) => {
+                let figures = match bench.ms {
+                    Some(ms) => format!(r#""ms": {ms}, "first_ms": {}"#, bench.first_ms),
+                    None => format!(r#""cycles": {}"#, bench.cycles),
+                };
+                // An infinite value must read as a wrong answer, not as a broken line.
+                let sample = format!("{sample:?}").replace("inf", "Infinity");
+                println!(r#"{{"workload": "{name}", {figures}, "sample": {sample}}}"#);
+            }
+            Err(error) => failures.push(format!("{name}: {error}")),
+        }
+    }
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
+}

@@ -1,0 +1,152 @@
+//! Each workload's sizes, inputs and outputs.
+
+use crate::{
+    bench::{Bench, element, sample, sample_by},
+    kernels::{self, bits},
+};
+use trefoil::Result;
+
+/// The class of device that a problem's size suits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Cpu,
+    Gpu,
+    /// Simulated hardware.
+    Sim,
+}
+
+pub struct Workload {
+    pub name: &'static str,
+    /// The power of two that `n` is, for each [`Size`].
+    exponents: [u32; 3],
+    measure: fn(&mut Bench, usize) -> Result<Vec<f64>>,
+}
+
+macro_rules! workloads {
+    ($($name:ident $exponents:expr,)*) => {
+        &[$(Workload { name: stringify!($name), exponents: $exponents, measure: $name }),*]
+    };
+}
+
+pub const WORKLOADS: &[Workload] = workloads! {
+    saxpy [25, 28, 16],
+    dot [25, 28, 16],
+    blackscholes [22, 26, 15],
+    montecarlo [18, 24, 8],
+    nbody [13, 17, 8],
+    dft [12, 16, 8],
+    mandelbrot [11, 13, 6],
+    matmul [10, 12, 6],
+    blur [12, 14, 8],
+    rendertrack [24, 28, 16],
+    primes [21, 26, 14],
+    histogram [25, 28, 16],
+};
+
+impl Workload {
+    /// Leaves the times in `bench`, and returns a sample of the output.
+    pub fn run(&self, bench: &mut Bench, size: Size) -> Result<Vec<f64>> {
+        (self.measure)(bench, 1 << self.exponents[size as usize])
+    }
+}
+
+fn saxpy(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let (x, y) = (bench.random(n, 1, 0.0, 1.0)?, bench.random(n, 2, 0.0, 1.0)?);
+    let mut out = bench.output(n)?;
+    bench.time(|device| kernels::saxpy::run(device, 2.5, &x, &y, &mut out))?;
+    sample::<f32>(&[out])
+}
+
+fn dot(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let (x, y) = (bench.random(n, 1, 0.0, 1.0)?, bench.random(n, 2, 0.0, 1.0)?);
+    let mut out = bench.output(1)?;
+    bench.time(|device| kernels::dot::run(device, &x, &y, &mut out))?;
+    sample::<f32>(&[out])
+}
+
+fn blackscholes(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let (spot, strike) = (bench.random(n, 1, 10.0, 90.0)?, bench.random(n, 2, 10.0, 90.0)?);
+    let years = bench.random(n, 3, 1.0, 9.0)?;
+    let (mut call, mut put) = (bench.output(n)?, bench.output(n)?);
+    bench.time(|device| kernels::blackscholes::run(device, &spot, &strike, &years, &mut call, &mut put))?;
+    sample::<f32>(&[call, put])
+}
+
+fn montecarlo(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let mut out = bench.output(n)?;
+    bench.time(|device| kernels::montecarlo::run(device, &mut out))?;
+    sample::<i32>(&[out])
+}
+
+fn nbody(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let input = |seed| bench.random(n, seed, 0.0, 1.0);
+    let (x, y, z, mass) = (input(1)?, input(2)?, input(3)?, input(4)?);
+    let (mut ax, mut ay, mut az) = (bench.output(n)?, bench.output(n)?, bench.output(n)?);
+    bench.time(|device| kernels::nbody::run(device, &x, &y, &z, &mass, &mut ax, &mut ay, &mut az))?;
+    sample::<f32>(&[ax, ay, az])
+}
+
+fn dft(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let (a, b) = (bench.random(n, 1, -0.5, 1.0)?, bench.random(n, 2, -0.5, 1.0)?);
+    let (mut re, mut im) = (bench.output(n)?, bench.output(n)?);
+    bench.time(|device| kernels::dft::run(device, &a, &b, &mut re, &mut im))?;
+    sample::<f32>(&[re, im])
+}
+
+fn mandelbrot(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let mut out = bench.output(n * n)?;
+    bench.time(|device| kernels::mandelbrot::run(device, n, &mut out))?;
+    sample::<i32>(&[out])
+}
+
+fn matmul(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let (a, b) = (bench.random(n * n, 1, -0.5, 1.0)?, bench.random(n * n, 2, -0.5, 1.0)?);
+    let mut c = bench.output(n * n)?;
+    bench.time(|device| kernels::matmul::run(device, n, &a, &b, &mut c))?;
+    sample::<f32>(&[c])
+}
+
+fn blur(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let image = bench.random(n * n, 1, 0.0, 1.0)?;
+    let mut out = bench.output(n * n)?;
+    bench.time(|device| kernels::blur::run(device, n, &image, &mut out))?;
+    sample::<f32>(&[out])
+}
+
+fn rendertrack(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let status = bench.input(n, |i| (bits(1, i) % 8) as i32 - 6)?;
+    let mut out = bench.input(n, |_| [1_u8; 3])?;
+    bench.time(|device| kernels::rendertrack::run(device, &status, &mut out))?;
+    sample_by(3 * n, |position| Ok(element(&out, position / 3)?[position % 3].into()))
+}
+
+fn primes(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let mut out = bench.output(n)?;
+    bench.time(|device| kernels::primes::run(device, &mut out))?;
+    sample::<u8>(&[out])
+}
+
+fn histogram(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
+    let skewed_byte = |word: u32| (((word & 255) * ((word >> 8) & 255)) >> 8) as u8;
+    let bytes = bench.input(n, |i| skewed_byte(bits(1, i)))?;
+    let mut bins = bench.output(256)?;
+    bench.time(|device| kernels::histogram::run(device, &bytes, &mut bins))?;
+    sample::<u32>(&[bins])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use trefoil::Device;
+
+    #[test]
+    fn each_workload_gives_the_interpreters_bits() {
+        let [mut interp, mut cpu] =
+            ["interp", "cpu"].map(|name| Bench::new(Device::open(name).unwrap(), false));
+        for workload in WORKLOADS {
+            let expected = workload.run(&mut interp, Size::Sim).unwrap();
+            assert!(expected.iter().any(|&value| value != 1.0), "{} wrote nothing", workload.name);
+            assert!(workload.run(&mut cpu, Size::Sim).unwrap() == expected, "{} differs", workload.name);
+        }
+    }
+}
