@@ -26,11 +26,7 @@ fn escape_time(cx: f32, cy: f32) -> u32 {
 fn colour(steps: u32) -> [u8; 3] {
     let t = (steps as f32 / MAX_STEPS as f32).sqrt();
     let s = 1.0 - t;
-    [
-        (2400.0 * s * t * t * t) as u8,
-        (3800.0 * s * s * t * t) as u8,
-        (2200.0 * s * s * s * t) as u8,
-    ]
+    [(2400.0 * s * t * t * t) as u8, (3800.0 * s * s * t * t) as u8, (2200.0 * s * s * s * t) as u8]
 }
 
 #[kernel]
@@ -38,10 +34,7 @@ fn mandelbrot(width: usize, height: usize, pixels: &mut [[u8; 3]]) {
     let scale = 3.2 / width as f32;
     for row in parallel(0..height) {
         for col in parallel(0..width) {
-            let steps = escape_time(
-                scale * col as f32 - 2.2,
-                scale * (row as f32 - height as f32 / 2.0),
-            );
+            let steps = escape_time(scale * col as f32 - 2.2, scale * (row as f32 - height as f32 / 2.0));
             pixels[row * width + col] = colour(steps);
         }
     }
@@ -57,17 +50,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     for call in ["first call, with compiling", "second call"] {
         let (result, ms) = timed(|| mandelbrot::run(&device, WIDTH, HEIGHT, &mut pixels));
         result?;
-        println!(
-            "{:14} {ms:8.1} ms, {:.1} times as fast ({call})",
-            device.name(),
-            plain_ms / ms
-        );
+        println!("{:14} {ms:8.1} ms, {:.1} times as fast ({call})", device.name(), plain_ms / ms);
     }
-    let differing = pixels
-        .iter()
-        .zip(&expected)
-        .filter(|(pixel, expected)| pixel != expected)
-        .count();
+    let differing = pixels.iter().zip(&expected).filter(|(pixel, expected)| pixel != expected).count();
 
     write_png(&pixels).map_err(|error| format!("cannot write {FILE}: {error}"))?;
     println!("wrote {FILE}; {differing} pixels differ from the plain function's");
@@ -81,11 +66,7 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
 }
 
 fn write_png(pixels: &[[u8; 3]]) -> Result<(), Box<dyn Error>> {
-    let mut encoder = png::Encoder::new(
-        BufWriter::new(File::create(FILE)?),
-        WIDTH as u32,
-        HEIGHT as u32,
-    );
+    let mut encoder = png::Encoder::new(BufWriter::new(File::create(FILE)?), WIDTH as u32, HEIGHT as u32);
     encoder.set_color(png::ColorType::Rgb);
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels.as_flattened())?;
