@@ -7,7 +7,10 @@ mod workloads;
 
 use bench::Bench;
 use clap::{Parser, ValueEnum, builder::PossibleValuesParser};
-use std::process::ExitCode;
+use std::{
+    io::{Write, stdout},
+    process::ExitCode,
+};
 use trefoil::Device;
 use workloads::{Size, WORKLOADS, Workload};
 
@@ -69,7 +72,7 @@ fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
         Mode::Sim => report(device, &workloads, Size::Sim),
         Mode::Overheads => overheads::report(device, &workloads),
         Mode::Start => workloads.iter().try_for_each(|workload| {
-            println!("{}", overheads::start_ms(device, workload)?);
+            writeln!(stdout(), "{}", overheads::start_ms(device, workload)?)?;
             Ok(())
         }),
     }
@@ -95,7 +98,7 @@ fn report(device: &str, workloads: &[&Workload], size: Size) -> Result<(), Failu
                 };
                 // An infinite value must read as a wrong answer, not as a broken line.
                 let sample = format!("{sample:?}").replace("inf", "Infinity");
-                println!(r#"{{"workload": "{name}", {figures}, "sample": {sample}}}"#);
+                writeln!(stdout(), r#"{{"workload": "{name}", {figures}, "sample": {sample}}}"#)?;
             }
             Err(error) => failures.push(format!("{name}: {error}")),
         }

@@ -6,7 +6,14 @@ use crate::{
     kernels,
     workloads::{Size, Workload},
 };
-use std::{env, hint::black_box, path::Path, process::Command, time::Instant};
+use std::{
+    env,
+    hint::black_box,
+    io::{Write, stdout},
+    path::Path,
+    process::Command,
+    time::Instant,
+};
 use trefoil::{Device, Result};
 
 /// How often each figure is taken. The median counts.
@@ -17,7 +24,7 @@ const WARM_CALLS: u32 = 100_000;
 /// Prints a table of all three. Each first call is made by a new process, which has yet to load LLVM.
 pub fn report(device: &str, workloads: &[&Workload]) -> Result<(), Failure> {
     let warm_call_us = warm_call_us(&Device::open(device)?)?;
-    println!("{:<16}{:>12}{:>12}", "ms to start", "empty cache", "cached");
+    writeln!(stdout(), "{:<16}{:>12}{:>12}", "ms to start", "empty cache", "cached")?;
     let (mut all_cold, mut all_cached) = (Vec::new(), Vec::new());
     for workload in workloads {
         let (mut cold, mut cached) = (Vec::new(), Vec::new());
@@ -27,12 +34,12 @@ pub fn report(device: &str, workloads: &[&Workload]) -> Result<(), Failure> {
             cached.push(start_in_new_process(device, workload, cache.path())?);
         }
         let (cold, cached) = (median(cold), median(cached));
-        println!("{:<16}{cold:>12.2}{cached:>12.2}", workload.name);
+        writeln!(stdout(), "{:<16}{cold:>12.2}{cached:>12.2}", workload.name)?;
         all_cold.push(cold);
         all_cached.push(cached);
     }
-    println!("{:<16}{:>12.2}{:>12.2}", "median", median(all_cold), median(all_cached));
-    println!("a warm saxpy on {WARM_ELEMENTS} host elements: {warm_call_us:.3} µs");
+    writeln!(stdout(), "{:<16}{:>12.2}{:>12.2}", "median", median(all_cold), median(all_cached))?;
+    writeln!(stdout(), "a warm saxpy on {WARM_ELEMENTS} host elements: {warm_call_us:.3} µs")?;
     Ok(())
 }
 
