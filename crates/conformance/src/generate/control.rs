@@ -56,7 +56,12 @@ impl Generator {
 
     fn initial_values(&mut self) -> Vec<Value> {
         let types = self.any_types(0, 3).into_iter();
-        types.map(|ty| if self.dice.percent(50) { self.uniform(ty) } else { self.operand(ty) }).collect()
+        let initial = |ty| match self.any_axis() {
+            Some(axis) if self.dice.percent(20) => axis.index,
+            _ if self.dice.percent(50) => self.uniform(ty),
+            _ => self.operand(ty),
+        };
+        types.map(initial).collect()
     }
 
     /// The statements of a loop, and the next values of those that it carries.
@@ -113,8 +118,7 @@ impl Generator {
             let counter = g.b.binary_int(Binary::Add, params[0], g.dice.pick(&[1, 1, 1, 2, 3]));
             let mut again = g.b.compare(Compare::Lt, counter, end);
             if g.dice.percent(60) {
-                let goes_on = g.keeps_going();
-                again = g.b.binary(Binary::And, again, goes_on);
+                again = g.logic(Binary::And, again, Self::keeps_going);
             }
             [vec![again, counter], next].concat()
         });
@@ -186,13 +190,18 @@ impl Generator {
         self.b.check(FaultKind::Assertion, condition, template, &values);
     }
 
-    /// `index < bound`, where the bound is `slack` above the least that always holds.
+    /// `index < bound`, perhaps among other tests, where the bound is `slack` above the least that always holds.
     fn is_below_bound(&mut self, slack: i128) -> Value {
         let index = self.free_index();
         let bound = self.hidden_size((index.most + 1 + slack).max(0));
         let ty = self.counter_type(index.most.max(bound.most));
         let [index, bound] = [index, bound].map(|side| side.emit(&mut self.b, ty));
-        self.b.compare(Compare::Lt, index, bound)
+        let is_below = self.b.compare(Compare::Lt, index, bound);
+        match self.dice.below(6) {
+            0 | 1 => self.logic(Binary::And, is_below, |g| g.is_below_bound(0)),
+            2 => self.logic(Binary::Or, is_below, Self::condition),
+            _ => is_below,
+        }
     }
 
     /// A check that holds, though only just, or one that fails only where it is not reached.

@@ -1,7 +1,7 @@
 //! Loops that are long, flat or sequential, each for a pass that looks for just that.
 
 use super::{Generator, Index, data::Flavour, views::View};
-use trefoil_ir::{Binary, Constant, Op, Value};
+use trefoil_ir::{Binary, Constant, Op, Scalar, Value};
 
 impl Generator {
     /// A loop with enough work for several threads, whatever the sizes in the rest of the program.
@@ -28,22 +28,27 @@ impl Generator {
         let count = self.dice.between(spare / 2, spare);
         let count = self.size_of(count);
         let span = self.span_from_anywhere(count);
-        self.loop_over(&span, |g, _| {
+        self.loop_over(&span, |g, axis| {
             g.statements(0, 1);
             match g.dice.below(3) {
                 0 => g.shared_update(),
                 _ => g.computation(),
             };
+            // Divisions count for much in estimates of work, and add little code.
+            let number = axis.ordinal.emit(&mut g.b, Scalar::U32);
+            let divide = |number, divisor| g.b.binary_int(Binary::Rem, number, divisor);
+            let rest = [1009, 101, 11].into_iter().fold(number, divide);
+            g.offer(&[rest]);
         });
     }
 
     /// A loop that takes its index apart into a row and a column, by any width at all.
     pub(super) fn flat_loop(&mut self) -> Option<()> {
         let count = self.size(self.spare_trips());
-        let span = self.span_over(&count);
+        let ty = if self.dice.percent(50) { Scalar::I32 } else { self.counter_type(count.most) };
+        let span = self.span_in(ty, &count);
         self.loop_over(&span, |g, axis| {
-            let ty = g.b.scalar(axis.index);
-            let widths = [16, 16, 17, 32, 33, 64, 64, 100, 3, 1, 0, -1, -16, -20, ty.min_int(), ty.max_int()];
+            let widths = [16, 16, 17, 32, 33, 64, 100, 3, 1, 0, -1, -3, -16, -20, ty.min_int(), ty.max_int()];
             let width = Constant::int(ty, g.dice.pick(&widths));
             let divisor =
                 if g.dice.percent(60) { g.scalar_parameter("width", width) } else { g.b.literal(width) };
@@ -68,12 +73,12 @@ impl Generator {
         let count = self.may_nest().then(|| self.size(self.spare_trips()))?;
         let span = self.span_over(&count);
         let stride = self.dice.pick(&[1, 1, 1, 2, 3]);
-        let target = self.dice.percent(60).then(|| {
-            let (ty, len) = (self.any_type(), &count * stride + 3);
+        let target = self.dice.percent(70).then(|| {
+            let (ty, len) = (self.any_type(), (&count + 2) * stride);
             let place = self.private_place(&len);
             self.new_output(ty, &place, &len)
         });
-        let types = self.any_types(usize::from(target.is_none()), 2);
+        let types = self.any_types(usize::from(target.is_none()), 1 + usize::from(target.is_none()));
         let initial: Vec<Value> = types.into_iter().map(|ty| self.uniform(ty)).collect();
         let results = self.for_over(&span, &initial, |g, axis, carried| {
             // Only the updates below may use them, unless that is what keeps the loop sequential.
@@ -81,7 +86,7 @@ impl Generator {
                 g.scope.values.retain(|value| !carried.contains(value));
             }
             if let Some(target) = &target {
-                g.map_step(target, &axis.ordinal * stride);
+                g.map_step(target, &axis.ordinal * stride, stride);
             }
             let next = carried.iter().map(|&running| g.running_update(running)).collect();
             (g.b.literal(true), next)
@@ -91,12 +96,11 @@ impl Generator {
     }
 
     /// Writes a slot just above `first`, often from itself or a neighbour.
-    fn map_step(&mut self, target: &View, first: Index) {
-        let written = self.dice.between(0, 2);
+    fn map_step(&mut self, target: &View, first: Index, stride: i128) {
+        let written = self.dice.between(stride, 2 * stride - 1);
         let mut value = self.load_fresh(target.ty, Flavour::Plain);
         if self.dice.percent(70) {
-            let any = self.dice.between(0, 3);
-            let old = self.dice.pick(&[written, any]);
+            let old = written + self.dice.pick(&[0, 0, -1, 1, -stride, -stride, stride]);
             let old = self.read(target, &(&first + old));
             value = self.mix(value, old);
         }

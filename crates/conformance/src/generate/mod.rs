@@ -12,6 +12,7 @@
 //! simple enough for an optimiser's fast paths.
 
 mod accesses;
+mod conditions;
 mod control;
 mod data;
 mod dice;
@@ -293,7 +294,7 @@ impl Generator {
                 (6, |g, ()| g.branch()),
                 (6, |g, ()| g.counted_loop()),
                 (3, |g, ()| g.open_loop()),
-                (4, |g, ()| g.sequential_map()),
+                (6, |g, ()| g.sequential_map()),
                 (5, |g, ()| g.parallel_statement()),
                 (2, |g, ()| g.sure_check()),
                 (1, |g, ()| g.print()),

@@ -21,7 +21,7 @@ impl Generator {
                 (3, |g, ()| g.inferred_reduction()),
                 (3, |g, ()| g.nest()),
                 (4, |g, ()| g.long_loop()),
-                (2, |g, ()| g.flat_loop()),
+                (3, |g, ()| g.flat_loop()),
                 (2, |g, ()| g.sweep()),
                 (4, |g, ()| g.rival_faults()),
                 (3, |g, ()| g.matrix_product()),

@@ -98,6 +98,10 @@ impl Generator {
     /// The range `0..count`, in a type that holds it.
     pub(super) fn span_over(&mut self, count: &Index) -> Span {
         let ty = self.counter_type(count.most);
+        self.span_in(ty, count)
+    }
+
+    pub(super) fn span_in(&mut self, ty: Scalar, count: &Index) -> Span {
         Span {
             bounds: [self.b.int(ty, 0), count.emit(&mut self.b, ty)],
             first: 0.into(),

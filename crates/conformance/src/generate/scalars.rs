@@ -28,6 +28,12 @@ impl Generator {
                         let (condition, a, b) = (g.condition(), g.operand(ty), g.second_operand(ty));
                         Some(g.b.select(condition, a, b))
                     }),
+                    (2, |g, ty| {
+                        let (a, b) = (g.operand(ty), g.second_operand(ty));
+                        let condition = g.b.compare(g.dice.pick(Compare::ALL), a, b);
+                        let [a, b] = g.dice.pick(&[[a, b], [b, a]]);
+                        Some(g.b.select(condition, a, b))
+                    }),
                     (3, Self::division),
                     (2, |g, ty| {
                         let operands = ty.is_float().then(|| [(); 3].map(|()| g.operand(ty)))?;
@@ -54,7 +60,7 @@ impl Generator {
         if self.dice.percent(35) { self.leaf(ty) } else { self.value(ty) }
     }
 
-    fn second_operand(&mut self, ty: Scalar) -> Value {
+    pub(super) fn second_operand(&mut self, ty: Scalar) -> Value {
         if self.dice.percent(40) { self.uniform(ty) } else { self.operand(ty) }
     }
 
@@ -170,7 +176,13 @@ impl Generator {
             let template = Template::interleaved(&["", " divided by zero"]);
             self.b.check(FaultKind::Division, is_safe, template, &[dividend]);
         }
-        Some(self.b.binary(self.dice.pick(&[Binary::Div, Binary::Rem]), dividend, divisor))
+        let [quotient, rest] = [Binary::Div, Binary::Rem].map(|op| self.b.binary(op, dividend, divisor));
+        if self.dice.percent(80) {
+            return Some(self.dice.pick(&[quotient, rest]));
+        }
+        // This is the dividend again, unless the divisor is zero.
+        let whole = self.b.binary(Binary::Mul, quotient, divisor);
+        Some(self.b.binary(Binary::Add, whole, rest))
     }
 
     fn bitcast(&mut self, ty: Scalar) -> Option<Value> {
@@ -188,55 +200,6 @@ impl Generator {
             operands.push(self.second_operand(if function == Math::Powi { Scalar::I32 } else { ty }));
         }
         Some(self.b.op(Op::Math(function), &operands))
-    }
-
-    fn comparison(&mut self) -> Value {
-        let ty = self.any_type();
-        let (a, b) = (self.operand(ty), self.second_operand(ty));
-        self.b.compare(self.dice.pick(Compare::ALL), a, b)
-    }
-
-    /// A condition on data, on the place in a loop, or on the arguments alone.
-    pub(super) fn condition(&mut self) -> Value {
-        let height = self.scope.height;
-        self.scope.height = height.min(1);
-        let condition = self.one_of(
-            "condition",
-            (),
-            &[
-                (6, |g, ()| Some(g.comparison())),
-                (2, |g, ()| Some(g.value(Scalar::Bool))),
-                (2, |g, ()| {
-                    let holds = g.dice.percent(60);
-                    Some(g.scalar_parameter("flag", holds.into()))
-                }),
-                (4, |g, ()| {
-                    let ordinal = g.any_axis()?.ordinal;
-                    let any = g.dice.between(0, ordinal.most);
-                    let bound = g.dice.pick(&[0, 1, ordinal.most, any]);
-                    let (bound, op) = (g.size_of(bound), g.dice.pick(Compare::ALL));
-                    let ty = g.counter_type(ordinal.most);
-                    let [a, b] = [ordinal, bound].map(|index| index.emit(&mut g.b, ty));
-                    Some(g.b.compare(op, a, b))
-                }),
-                (2, |g, ()| Some(g.mostly_true(3))),
-            ],
-        );
-        self.scope.height = height;
-        condition
-    }
-
-    /// A condition that fails about once in `period` times.
-    pub(super) fn mostly_true(&mut self, period: i128) -> Value {
-        let number = match self.any_axis() {
-            Some(axis) if self.dice.percent(40) => {
-                let other = self.dice.pick(&self.scope.axes).ordinal;
-                (axis.ordinal + other * 2).emit(&mut self.b, Scalar::U32)
-            }
-            _ => self.load_fresh(Scalar::U32, Flavour::Plain),
-        };
-        let rest = self.b.binary_int(Binary::Rem, number, period);
-        self.b.compare_int(Compare::Ne, rest, self.dice.between(0, period - 1))
     }
 
     /// The value, or 1 for a NaN, whose sign and payload are unspecified.

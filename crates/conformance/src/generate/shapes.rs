@@ -91,12 +91,23 @@ impl Generator {
         Index::within(self.b.binary(Binary::Min, raised, last), 0, axis.count.most - 1)
     }
 
+    /// The ordinal `step` away, going round at the ends.
+    fn wrapped_neighbour(&mut self, axis: &Axis, step: i128) -> Index {
+        let raised = if step < 0 || self.dice.percent(30) {
+            &axis.ordinal + &axis.count
+        } else {
+            axis.ordinal.clone()
+        };
+        self.bounded(Binary::Rem, &(raised + step), &axis.count, axis.count.most - 1)
+    }
+
     /// A mix of slots near the loop's ordinal. The view has as many as the loop has iterations.
     fn neighbourhood(&mut self, view: &View, axis: &Axis) -> Value {
         let mut sum = self.read(view, &axis.ordinal);
         for _ in 0..self.dice.between(1, 2) {
             let step = self.dice.pick(&[-3, -1, -1, 1, 1, 2]);
-            let slot = match self.dice.below(3) {
+            let slot = match self.dice.below(4) {
+                3 if axis.count.most >= 3 => Some(self.wrapped_neighbour(axis, step)),
                 0 => Some(self.neighbour(axis, step)),
                 1 => Some(self.clamped(&view.len)),
                 _ => None,

@@ -107,7 +107,7 @@ impl Generator {
     }
 
     /// `a op b` of two numbers that are not negative, which the caller knows to be at most `most`.
-    fn bounded(&mut self, op: Binary, a: &Index, b: &Index, most: i128) -> Index {
+    pub(super) fn bounded(&mut self, op: Binary, a: &Index, b: &Index, most: i128) -> Index {
         let ty = self.counter_type(a.most.max(b.most));
         let [a, b] = [a, b].map(|operand| operand.emit(&mut self.b, ty));
         Index::within(self.b.binary(op, a, b), 0, most)
@@ -152,6 +152,10 @@ impl Generator {
                     Some(ordinal + g.dice.pick(&[0, 0, spare.min(1), spare, any]))
                 }),
                 (1, |g, len| Some(len - 1 - g.any_axis()?.ordinal).filter(|index| index.least >= 0)),
+                (2, |g, len| {
+                    let strided = g.any_axis()?.ordinal * g.dice.between(2, 3) + g.dice.between(0, 1);
+                    (strided.most < len.most).then_some(strided)
+                }),
                 (4, |g, len| Some(g.clamped(len))),
                 (3, |g, len| {
                     let wild = g.wild_index();
