@@ -5,7 +5,9 @@
 //! ready before the test. The value left behind gets a position of its own, which is often dead.
 
 use std::collections::HashMap;
-use trefoil_ir::{Binary, Definition, Function, Inst, Op, Region, Rewrite, Rewriter, Unary, Value, Values};
+use trefoil_ir::{
+    Binary, Compare, Definition, Function, Inst, Op, Region, Rewrite, Rewriter, Unary, Value, Values,
+};
 
 /// How many operations deep a next value is worked out again.
 const MAX_DEPTH: u32 = 6;
@@ -35,7 +37,8 @@ impl<'a> Rewrite<'a> for Separator<'a> {
         let new_body = *self.0.new.open_regions().last().expect("it was just opened");
         let mut yields = self.splice(body, &params);
 
-        let next_trip = NextTrip { body, facts: facts(old, old[body].yields[0]) };
+        let [next_trip, last_trip] =
+            [true, false].map(|again| Trip { body, facts: facts(old, old[body].yields[0], again) });
         let mut positions = Vec::new();
         for (at, &next) in old[body].yields[1..].iter().enumerate() {
             let simpler = next_trip.value(&mut self.0, next, MAX_DEPTH);
@@ -45,7 +48,10 @@ impl<'a> Rewrite<'a> for Separator<'a> {
                     self.0.new.region_param(new_body, old.ty(next));
                     operands.push(operands[first_initial + at]);
                     let left_behind = std::mem::replace(&mut yields[1 + at], simpler);
-                    yields.push(left_behind);
+                    // A `For` also ends when its indices run out.
+                    let at_exit =
+                        (data.op == Op::Loop).then(|| last_trip.value(&mut self.0, next, MAX_DEPTH));
+                    yields.push(at_exit.flatten().unwrap_or(left_behind));
                 }
                 None => positions.push(at),
             }
@@ -58,9 +64,9 @@ impl<'a> Rewrite<'a> for Separator<'a> {
     }
 }
 
-/// The conditions that are settled when `again` holds.
-fn facts(f: &Function, again: Value) -> HashMap<Value, bool> {
-    let (mut facts, mut pending) = (HashMap::new(), vec![(again, true)]);
+/// The conditions that are settled by the outcome of `again`.
+fn facts(f: &Function, again: Value, outcome: bool) -> HashMap<Value, bool> {
+    let (mut facts, mut pending) = (HashMap::new(), vec![(again, outcome)]);
     while let Some((condition, holds)) = pending.pop() {
         let Definition::Result(inst, at) = f[condition].definition else { continue };
         if facts.insert(condition, holds).is_some() {
@@ -86,16 +92,26 @@ fn facts(f: &Function, again: Value) -> HashMap<Value, bool> {
     facts
 }
 
-struct NextTrip {
+/// A trip after which the loop goes on, or one after which it stops.
+struct Trip {
     body: Region,
     facts: HashMap<Value, bool>,
 }
 
-impl NextTrip {
-    /// What an old value is if the loop goes on, computed at the end of the new body.
+impl Trip {
+    fn truth(&self, f: &Function, condition: Value) -> Option<bool> {
+        self.facts.get(&condition).copied().or_else(|| {
+            let (Op::Compare(op), operands) = f.expression(condition)? else { return None };
+            let has_opposite = !f.scalar(operands[0]).is_float() || matches!(op, Compare::Eq | Compare::Ne);
+            let is_opposite = |known| f.expression(known) == Some((&Op::Compare(op.negated()), operands));
+            self.facts.iter().find(|&(&known, _)| has_opposite && is_opposite(known)).map(|(_, holds)| !holds)
+        })
+    }
+
+    /// What an old value is in such a trip, computed at the end of the new body.
     fn value(&self, rewriter: &mut Rewriter, value: Value, depth: u32) -> Option<Value> {
         let old = rewriter.old;
-        if let Some(&holds) = self.facts.get(&value) {
+        if let Some(holds) = self.truth(old, value) {
             return Some(rewriter.new.literal(holds));
         }
         let is_inside = old.is_defined_in(value, self.body);
@@ -109,7 +125,7 @@ impl NextTrip {
         let Definition::Result(inst, at) = old[value].definition else { return None };
         let data = &old[inst];
         let arm =
-            data.operands.first().and_then(|first| self.facts.get(first)).map(|&holds| usize::from(!holds));
+            data.operands.first().and_then(|&first| self.truth(old, first)).map(|holds| usize::from(!holds));
         match (&data.op, arm) {
             (Op::If, Some(arm)) => self.value(rewriter, old[data.regions[arm]].yields[at], depth),
             (Op::Select, Some(arm)) => self.value(rewriter, data.operands[1 + arm], depth),

@@ -5,7 +5,7 @@ use super::{
     function::Lowering,
     gang::Regs,
     register::{Name, Reg, Ty},
-    writer::Variable,
+    writer::{Block, Variable},
 };
 use trefoil_ir::{Binary, Compare, Inst, InstData, Op, Region, Value};
 use trefoil_passes::analysis::Shape;
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             let ty = Ty::from(self.f.ty(value));
             let (width, parts) =
                 if self.shape(value) == Shape::Varying { (self.gang.width, self.gang.parts) } else { (1, 1) };
-            self.variables(&vec![Reg::zero(ty.times(width)); parts as usize])
+            self.variables(&vec![Reg::zero(self.out.vector_of(ty, width)); parts as usize])
         };
         like.iter().map(zeroed).collect()
     }
@@ -133,7 +133,7 @@ impl Lowering<'_> {
         let counter = is_counted.then(|| {
             let start = self.shaped_like(data.operands[0], body.params[0]);
             let enters = self.is_before_end(data, &start);
-            self.leave_unless(enters, exit);
+            self.leave_unless(&[enters], exit);
             self.variables(&start)
         });
         let mask = (diverges || thins).then(|| self.active()).map(|mask| self.variables(&mask));
@@ -163,7 +163,12 @@ impl Lowering<'_> {
             }
         }
         self.release(mark, &body.yields[1..]);
-        let mut conditions = vec![self.shaped_like(body.yields[0], body.yields[0])];
+        let again = match f.expression(body.yields[0]) {
+            // A uniform half is then a plain branch.
+            Some((Op::Binary(Binary::And), both)) if f.region_of(body.yields[0]) == data.regions[0] => both,
+            _ => &body.yields[..1],
+        };
+        let mut conditions = self.all_shaped_like(again, again);
         if let Some(counter) = &counter {
             let step = |&index: &Reg| {
                 let one = self.out.constant(index.ty, 1);
@@ -173,7 +178,7 @@ impl Lowering<'_> {
             self.set_all(counter, &next);
             conditions.push(self.is_before_end(data, &next));
         }
-        conditions.into_iter().for_each(|condition| self.leave_unless(condition, exit));
+        self.leave_unless(&conditions, exit);
         if let Some(mask) = &mask {
             let active = self.active();
             self.set_all(mask, &active);
@@ -213,13 +218,16 @@ impl Lowering<'_> {
     }
 
     /// Switches off the lanes in which a condition fails, and jumps if none is left.
-    fn leave_unless(&mut self, condition: Regs, exit: super::writer::Block) {
-        let mut stays = condition[0];
-        if stays.ty.is_vector() {
-            let mask = self.active_where(&condition);
-            stays = self.any(&mask);
-            self.gang.mask = Some(mask);
+    fn leave_unless(&mut self, conditions: &[Regs], exit: Block) {
+        let (varying, uniform): (Vec<_>, Vec<_>) = conditions.iter().partition(|regs| regs[0].ty.is_vector());
+        uniform.into_iter().for_each(|condition| self.out.jump_unless(condition[0], exit));
+        for condition in &varying {
+            self.gang.mask = Some(self.active_where(condition));
         }
-        self.out.jump_unless(stays, exit);
+        if !varying.is_empty() {
+            let mask = self.active();
+            let stays = self.any(&mask);
+            self.out.jump_unless(stays, exit);
+        }
     }
 }

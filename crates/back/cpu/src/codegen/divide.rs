@@ -1,4 +1,4 @@
-//! Integer division. Vector units have none, but a float holds a small quotient exactly.
+//! Integer division. Vector units have none, so they multiply by a reciprocal, or divide floats.
 
 use super::{
     arithmetic::Operands,
@@ -20,7 +20,10 @@ impl Writer<'_> {
             return natively(self);
         }
         if ty.bits() < 64 {
-            return self.through_floats(op, known, a, b);
+            return match known.uniform {
+                Some(divisor) => self.by_reciprocal(op, ty, a, divisor),
+                None => self.through_floats(op, ty, a, divisor),
+            };
         }
         let both = self.binary("or", a, b);
         let is_wide = self.is_wide(both);
@@ -47,48 +50,50 @@ impl Writer<'_> {
         self.select(traps, one, b)
     }
 
-    /// For up to 32 bits. With a half added, the true quotient lies further from any integer than
-    /// the rounding errors reach, even those of multiplying by a reciprocal.
-    fn through_floats(&mut self, op: Binary, known: Operands, a: Reg, b: Reg) -> Reg {
-        let ty = known.ty;
+    /// For up to 32 bits, and one scalar divisor. The reciprocal is rounded down, so the first
+    /// quotient is right or one too small.
+    fn by_reciprocal(&mut self, op: Binary, ty: Scalar, a: Reg, b: Reg) -> Reg {
+        let (lanes, signed) = (a.ty.lanes, ty.is_signed());
+        let [a, b] = [a, b].map(|x| self.resize(x, 32, signed));
+        let [dividend, divisor] =
+            [a, b].map(|x| if signed { self.intrinsic("abs", &[x, Reg::truth(false)]) } else { x });
+        let divisor = self.intrinsic("umax", &[divisor, 1u32.into()]);
+        let reciprocal = self.binary("udiv", u32::MAX.into(), divisor);
+        let [divisor, reciprocal] = [divisor, reciprocal].map(|x| self.splat(x, lanes));
+
+        let estimate = self.arithmetic(Binary::MulHigh, Operands::of_type(Scalar::U32), dividend, reciprocal);
+        let whole = self.binary("mul", estimate, divisor);
+        let rest = self.binary("sub", dividend, whole);
+        let less = self.binary("sub", rest, divisor);
+        let remainder = self.intrinsic("umin", &[rest, less]);
+        let (mut result, mut sign) = (remainder, a);
+        if op == Binary::Div {
+            let is_short = self.compare("eq", remainder, less);
+            let correction = self.resize(is_short, 32, false);
+            let b = self.splat(b, lanes);
+            (result, sign) = (self.binary("add", estimate, correction), self.binary("xor", a, b));
+        }
+        if signed {
+            let sign = self.binary_bits("ashr", sign, 31);
+            let flipped = self.binary("xor", result, sign);
+            result = self.binary("sub", flipped, sign);
+        }
+        self.resize(result, ty.bits(), false)
+    }
+
+    /// For up to 32 bits, and a safe divisor. The float has so many more bits that rounding never
+    /// carries a quotient over to the next integer.
+    fn through_floats(&mut self, op: Binary, ty: Scalar, a: Reg, b: Reg) -> Reg {
         let float = if ty.bits() == 32 { Scalar::F64 } else { Scalar::F32 };
-        let as_float = |out: &mut Self, x: Reg| {
-            let is_zero = out.compare_bits("eq", x, 0);
-            let one = out.constant(x.ty, 1);
-            let divisor = out.select(is_zero, one, x);
-            (divisor, out.cast(ty, float, divisor))
-        };
-        let dividend = self.cast(ty, float, a);
-        let mut half = self.constant(dividend.ty, Constant::float(float, 0.5).bits());
-        if ty.is_signed() {
-            half = self.intrinsic("copysign", &[half, dividend]);
-        }
-        let dividend = self.binary("fadd", dividend, half);
-        let (divisor, mut quotient) = match known.uniform {
-            Some(uniform) => {
-                let (divisor, as_float) = as_float(self, uniform);
-                let reciprocal = self.binary("fdiv", Constant::float(float, 1.0).into(), as_float);
-                let [divisor, reciprocal] = [divisor, reciprocal].map(|x| self.splat(x, a.ty.lanes));
-                (divisor, self.binary("fmul", dividend, reciprocal))
-            }
-            None => {
-                let (divisor, as_float) = as_float(self, b);
-                (divisor, self.binary("fdiv", dividend, as_float))
-            }
-        };
-        if ty == Scalar::I32 {
-            // `MIN / -1` wraps.
-            let overflows = self.compare_bits("oge", quotient, Constant::int(float, 1 << 31).bits());
-            let least = self.constant(quotient.ty, Constant::int(float, ty.min_int()).bits());
-            quotient = self.select(overflows, least, quotient);
-        }
+        let [dividend, divisor] = [a, b].map(|x| self.cast(ty, float, x));
+        let quotient = self.binary("fdiv", dividend, divisor);
         let quotient =
             self.convert(if ty == Scalar::U32 { "fptoui" } else { "fptosi" }, quotient, Ty::int(32));
         let quotient = self.resize(quotient, ty.bits(), false);
         if op == Binary::Div {
             return quotient;
         }
-        let whole = self.binary("mul", quotient, divisor);
+        let whole = self.binary("mul", quotient, b);
         self.binary("sub", a, whole)
     }
 }

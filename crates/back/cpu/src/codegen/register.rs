@@ -9,6 +9,8 @@ pub enum Element {
     Int(u32),
     Float(u32),
     Pointer,
+    /// A `bool` as an integer of this many equal bits, in the vectors of a processor without mask registers.
+    Mask(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +34,7 @@ impl Ty {
     }
 
     pub const fn scalar(self) -> Self {
-        self.times(1)
+        if matches!(self.element, Element::Mask(_)) { Self::BOOL } else { self.times(1) }
     }
 
     /// As many lanes of another type.
@@ -47,7 +49,7 @@ impl Ty {
     /// The bits in one lane.
     pub const fn bits(self) -> u32 {
         match self.element {
-            Element::Int(bits) | Element::Float(bits) => bits,
+            Element::Int(bits) | Element::Float(bits) | Element::Mask(bits) => bits,
             Element::Pointer => 64,
         }
     }
@@ -61,7 +63,7 @@ impl Ty {
     pub fn mangled(self) -> String {
         let lanes = if self.is_vector() { format!("v{}", self.lanes) } else { String::new() };
         match self.element {
-            Element::Int(bits) => format!("{lanes}i{bits}"),
+            Element::Int(bits) | Element::Mask(bits) => format!("{lanes}i{bits}"),
             Element::Float(bits) => format!("{lanes}f{bits}"),
             Element::Pointer => format!("{lanes}p0"),
         }
@@ -85,8 +87,8 @@ impl From<Type> for Ty {
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.element {
-            _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes, self.scalar()),
-            Element::Int(bits) => write!(f, "i{bits}"),
+            _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes, self.times(1)),
+            Element::Int(bits) | Element::Mask(bits) => write!(f, "i{bits}"),
             Element::Float(32) => f.write_str("float"),
             Element::Float(_) => f.write_str("double"),
             Element::Pointer => f.write_str("ptr"),
@@ -134,8 +136,10 @@ impl Reg {
     }
 }
 
-impl From<Constant> for Reg {
-    fn from(constant: Constant) -> Self {
+impl<T: Into<Constant>> From<T> for Reg {
+    fn from(constant: T) -> Self {
+        let constant = constant.into();
+
         Self::from_bits(constant.ty().into(), constant.bits())
     }
 }

@@ -16,7 +16,7 @@ const MAX_VERSIONED_SIZE: usize = 2000;
 const MAX_LOCAL_BYTES: u64 = 128 << 10;
 
 /// The registers that a part needs beside those that its loops carry.
-const TEMPORARIES: u32 = 3;
+const TEMPORARIES: usize = 3;
 
 /// Lanes pay if there are more than this many other operations to each that goes lane by lane.
 const MIN_OPERATIONS_PER_SERIAL: usize = 4;
@@ -115,7 +115,7 @@ struct Counts {
     /// The varying values of 1, 2, 4 and 8 bytes.
     by_size: [usize; 4],
     /// The most varying values that one loop carries.
-    carried: u32,
+    carried: usize,
     has_loop: bool,
     has_diverging_loop: bool,
     /// In each lane.
@@ -123,14 +123,17 @@ struct Counts {
 }
 
 impl Counts {
-    /// Vectors are as wide as suits the commonest type, and narrow types set the width only alone.
+    /// A vector holds one register of the commonest type.
     fn lane_bytes(&self) -> u32 {
-        match self.by_size {
-            [.., words, longs] if longs > words => 8,
-            [0, 0, ..] | [.., (1..), _] => 4,
-            [_, (1..), ..] => 2,
-            _ => 1,
-        }
+        let commonest = (0..4).filter(|&size| self.by_size[size] > 0).max_by_key(|&size| self.by_size[size]);
+        1 << commonest.unwrap_or(2)
+    }
+
+    /// The registers that a value takes on average, rounded to nearest. Wider types take several.
+    fn registers_per_value(&self) -> usize {
+        let registers = |size: usize| self.by_size[size] * ((1 << size) / self.lane_bytes() as usize).max(1);
+        let values = self.by_size.iter().sum::<usize>().max(1);
+        (((0..4).map(registers).sum::<usize>() + values / 2) / values).max(1)
     }
 
     fn parts(&self, isa: Isa) -> u32 {
@@ -138,7 +141,8 @@ impl Counts {
         // Lanes that have left a loop idle until the last one does.
         let most = if self.has_diverging_loop { 2 } else { 4 };
         let fits = |&parts: &u32| {
-            parts * (self.carried + TEMPORARIES) <= registers && parts as usize * self.size <= MAX_GANG_SIZE
+            let copies = parts as usize * self.registers_per_value();
+            copies * (self.carried + TEMPORARIES) <= registers && copies * self.size <= MAX_GANG_SIZE
         };
         [4, 2].into_iter().filter(|&parts| parts <= most).find(fits).unwrap_or(1)
     }
@@ -165,7 +169,7 @@ impl Census<'_> {
                 Op::If => data.regions.iter().for_each(|&arm| self.region(arm, weight)),
                 Op::Loop | Op::For => {
                     let carried = f[data.regions[0]].params.iter().filter(|&&param| self.is_varying(param));
-                    self.counts.carried = self.counts.carried.max(carried.count() as u32);
+                    self.counts.carried = self.counts.carried.max(carried.count());
                     self.counts.has_loop = true;
                     self.counts.has_diverging_loop |= self.shapes.diverges(f, data);
                     self.region(data.regions[0], (8 * weight).min(512));

@@ -117,9 +117,27 @@ impl<'a> Writer<'a> {
 
 /// Arithmetic, on scalars and vectors alike.
 impl Writer<'_> {
+    /// The type of a vector of these. LLVM would pack a vector of `i1` into narrow lanes between
+    /// blocks, and unpack it for each use, unless the processor has mask registers.
+    pub fn vector_of(&self, scalar: Ty, lanes: u32) -> Ty {
+        if scalar != Ty::BOOL || lanes == 1 || self.isa == Isa::Avx512 {
+            return scalar.times(lanes);
+        }
+        Ty { element: Element::Mask((self.isa.vector_bytes() * 8 / lanes).clamp(8, 64)), lanes }
+    }
+
+    /// A mask as the `i1`s that LLVM's instructions take. Anything else stays as it is.
+    fn as_condition(&mut self, x: Reg) -> Reg {
+        match x.ty.element {
+            Element::Mask(_) => self.value(x.ty.of(Ty::BOOL), format_args!("icmp slt {x}, zeroinitializer")),
+            _ => x,
+        }
+    }
+
     /// The value with these bits in each lane.
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Reg {
-        self.progression(ty, bits, 0)
+        let is_true = matches!(ty.element, Element::Mask(_)) && bits != 0;
+        self.progression(ty, if is_true { u64::MAX } else { bits }, 0)
     }
 
     /// The bits `first`, `first + step`, and so on, wrapping.
@@ -139,11 +157,12 @@ impl Writer<'_> {
     }
 
     pub fn splat(&mut self, scalar: Reg, lanes: u32) -> Reg {
-        let ty = scalar.ty.times(lanes);
+        let ty = self.vector_of(scalar.ty, lanes);
         match scalar.name {
             _ if lanes == 1 => scalar,
             Name::Int(bits) | Name::Float(bits, _) => self.constant(ty, bits),
             _ => {
+                let scalar = self.convert("sext", scalar, ty);
                 let first = self.value(ty, format_args!("insertelement {ty} poison, {scalar}, i32 0"));
                 let zeros = Reg::zero(ty.of(Ty::int(32)));
                 self.value(ty, format_args!("shufflevector {first}, {ty} poison, {zeros}"))
@@ -184,7 +203,8 @@ impl Writer<'_> {
 
     pub fn compare(&mut self, predicate: &str, a: Reg, b: Reg) -> Reg {
         let op = if matches!(a.ty.element, Element::Float(_)) { "fcmp" } else { "icmp" };
-        self.value(a.ty.of(Ty::BOOL), format_args!("{op} {predicate} {a}, {}", b.name))
+        let holds = self.value(a.ty.of(Ty::BOOL), format_args!("{op} {predicate} {a}, {}", b.name));
+        self.convert("sext", holds, self.vector_of(Ty::BOOL, a.ty.lanes))
     }
 
     pub fn compare_bits(&mut self, predicate: &str, a: Reg, bits: u64) -> Reg {
@@ -193,24 +213,30 @@ impl Writer<'_> {
     }
 
     pub fn select(&mut self, condition: Reg, a: Reg, b: Reg) -> Reg {
+        let condition = self.as_condition(condition);
         self.value(a.ty, format_args!("select {condition}, {a}, {b}"))
     }
 
     /// Converts each lane by one of LLVM's casts.
     pub fn convert(&mut self, op: &str, x: Reg, to: impl Into<Ty>) -> Reg {
         let to = x.ty.of(to);
-        if to == x.ty { x } else { self.value(to, format_args!("{op} {x} to {to}")) }
+        if to == x.ty {
+            return x;
+        }
+        let x = self.as_condition(x);
+        self.value(to, format_args!("{op} {x} to {to}"))
     }
 
     /// Truncates or extends an integer.
     pub fn resize(&mut self, x: Reg, bits: u32, signed: bool) -> Reg {
+        let x = self.as_condition(x);
         let extend = if signed { "sext" } else { "zext" };
         self.convert(if bits < x.ty.bits() { "trunc" } else { extend }, x, Ty::int(bits))
     }
 
     /// The lanes of a mask as the bits of an integer.
     pub fn mask_bits(&mut self, mask: Reg) -> Reg {
-        let ty = Ty::int(mask.ty.lanes);
+        let (ty, mask) = (Ty::int(mask.ty.lanes), self.as_condition(mask));
         self.value(ty, format_args!("bitcast {mask} to {ty}"))
     }
 
@@ -234,6 +260,7 @@ impl Writer<'_> {
         overloads: &[Ty],
         arguments: &[Reg],
     ) -> String {
+        let arguments: Vec<Reg> = arguments.iter().map(|&argument| self.as_condition(argument)).collect();
         let suffix: String = overloads.iter().flat_map(|ty| [".".to_owned(), ty.mangled()]).collect();
         let types = listed(arguments.iter().map(|argument| argument.ty));
         self.globals.declarations.insert(format!("declare {result} @llvm.{name}{suffix}({types})"));
@@ -281,28 +308,18 @@ impl Writer<'_> {
     }
 
     pub fn variable(&mut self, initial: Reg) -> Variable {
-        let stored = self.held_as(initial.ty);
-        let address = self.in_prelude(Ty::POINTER, format_args!("alloca {stored}"));
+        let address = self.in_prelude(Ty::POINTER, format_args!("alloca {}", initial.ty));
         let variable = Variable { address, ty: initial.ty };
         self.set(variable, initial);
         variable
     }
 
     pub fn set(&mut self, variable: Variable, value: Reg) {
-        let stored = self.convert("sext", value, self.held_as(value.ty));
-        self.effect(format_args!("store {stored}, {}", variable.address));
+        self.effect(format_args!("store {value}, {}", variable.address));
     }
 
     pub fn get(&mut self, variable: Variable) -> Reg {
-        let ty = self.held_as(variable.ty);
-        let stored = self.value(ty, format_args!("load {ty}, {}", variable.address));
-        if ty == variable.ty { stored } else { self.compare_bits("slt", stored, 0) }
-    }
-
-    /// Without mask registers, LLVM would pack a mask into narrow lanes between blocks.
-    fn held_as(&self, ty: Ty) -> Ty {
-        let is_mask = ty.is_vector() && ty.scalar() == Ty::BOOL && self.isa != Isa::Avx512;
-        if is_mask { ty.of(Ty::int(self.isa.vector_bytes() * 8 / ty.lanes)) } else { ty }
+        self.value(variable.ty, format_args!("load {}, {}", variable.ty, variable.address))
     }
 }
 
