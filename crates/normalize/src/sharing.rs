@@ -64,11 +64,6 @@ impl<'a> Sharing<'a> {
         self.groups.iter().rev().map(|(&(owner, _), accesses)| (owner, &accesses[..]))
     }
 
-    /// The accesses in a loop of the same class as this one. None, if the loop does not write it.
-    pub fn group(&self, owner: Inst, access: Inst) -> &[Inst] {
-        self.groups.get(&(owner, self.roots.class(self.f[access].operands[0]))).map_or(&[], Vec::as_slice)
-    }
-
     /// Whether a loop writes this outer array, or one that may be the same.
     pub fn is_written(&self, owner: Inst, array: Value) -> bool {
         self.groups.contains_key(&(owner, self.roots.class(array)))
@@ -132,7 +127,8 @@ impl<'a> Sharing<'a> {
         Some(is_natural(&first - &offset + -self.bytes(fixed)) || is_natural(&offset - &last + -1))
     }
 
-    fn bytes(&self, access: Inst) -> i128 {
+    /// The size of what an access touches.
+    pub fn bytes(&self, access: Inst) -> i128 {
         self.f.accessed_type(&self.f[access]).bytes().into()
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! That is a reduction, but no one operation changes both elements, so it cannot be accumulated.
 
-use super::updates::keeps_winner;
+use super::updates::{Updates, keeps_winner};
 use crate::{
     sequential::Sequential,
     sharing::{Sharing, element},
@@ -15,7 +15,7 @@ use trefoil_ir::{Binary, Function, Inst, Op, Rewrite, Rewriter, Value};
 const MAX_CONJUNCTS: usize = 16;
 
 /// The function with such loops as `For`, if it has any.
-pub(super) fn order_contests(sharing: &Sharing) -> Option<Function> {
+pub(super) fn order_contests(sharing: &Sharing, updates: &Updates) -> Option<Function> {
     let f = sharing.f;
     let mut loops = HashSet::new();
     for (owner, accesses) in sharing.groups() {
@@ -24,6 +24,7 @@ pub(super) fn order_contests(sharing: &Sharing) -> Option<Function> {
         let is_open_contest = |&store: &Inst| {
             let mut rivals = loads.iter().filter(|&&load| !sharing.are_other_fields(owner, store, load));
             matches!((rivals.next(), rivals.next()), (Some(&load), None) if is_contest(f, load, store))
+                && updates.of(store).is_none()
                 && !sharing.are_disjoint(owner, store, store)
         };
         let is_conditional =

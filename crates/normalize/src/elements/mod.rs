@@ -5,6 +5,7 @@
 
 mod accumulate;
 mod copies;
+mod grid;
 mod in_order;
 mod totals;
 mod updates;
@@ -20,8 +21,8 @@ pub(crate) fn reduce_elements(mut f: Function) -> Function {
         |sharing, updates| gains_by_unrolling(sharing, updates).then(|| tidy(&unroll(sharing.f))),
         totals::promote,
         |sharing, _| copies::promote(sharing),
+        |sharing, updates| in_order::order_contests(sharing, updates).map(|f| tidy(&f)),
         |sharing, updates| accumulate::accumulate(sharing, updates).map(|f| tidy(&f)),
-        |sharing, _| in_order::order_contests(sharing).map(|f| tidy(&f)),
     ];
     // Most stages change nothing, and then the next one can use the same analyses.
     let mut stages = stages.into_iter();
@@ -45,5 +46,5 @@ fn gains_by_unrolling(sharing: &Sharing, updates: &Updates) -> bool {
     };
     let counts = |store: Inst| f[f.region_of(f[store].operands[1])].owner.is_some_and(is_short);
     updates.by_store.keys().any(|&store| counts(store))
-        && accumulate::shared(sharing, updates).any(|update| counts(update.store))
+        && accumulate::Shared::new(sharing, updates).stores.into_keys().any(counts)
 }

@@ -82,6 +82,25 @@ fn elements_that_may_be_shared_are_accumulated() {
 }
 
 #[test]
+fn where_sizes_decide_a_test_chooses_the_plain_version() {
+    for (inner, is_private) in [
+        ("%row = mul %i, %m  for %c in 0..%width { %j = add %row, %c", (|m| m >= 3) as fn(u64) -> bool),
+        ("%row = mul %i, %m  parallel %c in 0..%width { %j = add %row, %c", |m| m >= 3),
+        ("%row = mul %i, %m  %end = add %i, 1  for %c in 0..%end { %j = add %row, %c", |m| m >= 4),
+        ("for %r in 0..%width { %row = mul %r, %m  %j = add %row, %i", |m| m >= 4),
+        ("if true { %j = mul %i, %m", |m| m >= 1),
+        ("%lo = mul %i, %m  %hi = add %lo, %width  %end = min %hi, %n  for %j in %lo..%end {", |m| m >= 3),
+    ] {
+        let program = updating("i32", &format!("%width = sub %n, 1  {inner} {} }}", add("%j")));
+        for m in 0..6 {
+            let inputs = inputs(array([1, 2, 3, 4]), m, array([0; 24]));
+            program.assert_plain(&inputs);
+            assert_eq!(!program.runs_accumulate(&inputs), is_private(m), "for {m} in {}", program.core());
+        }
+    }
+}
+
+#[test]
 fn an_element_that_is_private_after_all_is_rounded_as_in_the_plain_function() {
     let program = updating(
         "f32",

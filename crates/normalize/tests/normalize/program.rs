@@ -85,6 +85,12 @@ impl Program {
         run(&self.core, inputs, false)
     }
 
+    /// Whether a run of the core form reaches an `Accumulate`.
+    pub fn runs_accumulate(&self, inputs: &[Input]) -> bool {
+        let traced = self.core().to_string().replace("accumulate ", "print \"reached\" accumulate ");
+        !run(&text::parse("traced.tir", &traced).unwrap(), inputs, false).unwrap().2.is_empty()
+    }
+
     /// Runs the source form in order.
     pub fn run_plain(&self, inputs: &[Input]) -> Outcome {
         run(&self.source, inputs, false)
