@@ -46,6 +46,7 @@ pub struct Translator {
 /// What surrounds a function.
 pub struct Context {
     pub options: Options,
+    pub tracks_caller: bool,
     /// The type parameters of its `impl`, or `None` for a free function.
     pub impl_params: Option<Vec<String>>,
 }
@@ -107,14 +108,17 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
 
     let at = translator.files.at(signature.ident.span());
     let Translator { files, names, bindings, witnesses, facts, .. } = translator;
-    let (fast_math, numbers) = (context.options.fast_math, 0..bindings.len());
+    let (fast_math, tracks_caller, numbers) =
+        (context.options.fast_math, context.tracks_caller, 0..bindings.len());
     let (function, symbols) = (private("function"), private("symbols"));
     Ok(quote! {
         use ::trefoil::__private::{self as __trefoil, probes::*};
         let #function = {
             use __trefoil::syntax::*;
+            use ::core::option::Option::{None, Some};
             static FUNCTION: Function = Function {
-                name: #name, at: #at, files: #files, fast_math: #fast_math, params: &[#(#params),*], body: #body,
+                name: #name, at: #at, files: #files, fast_math: #fast_math, tracks_caller: #tracks_caller,
+                params: &[#(#params),*], body: #body,
             };
             &FUNCTION
         };
@@ -190,7 +194,8 @@ impl Translator {
     pub fn overload(&mut self, span: Span, receiver: &mut Expr, name: &str) -> usize {
         let key = builtin::key(name);
         let (witness, site) = self.witness(span, quote!(Receiver::<#key, _>), "overload");
-        *receiver = Expr::Verbatim(quote!((*#witness.bind(&(#receiver)))));
+        let reference = borrowed(receiver);
+        *receiver = Expr::Verbatim(quote!((*#witness.bind(#reference))));
         site
     }
 
@@ -274,6 +279,11 @@ impl Translator {
 
 /// What `self` is called in the shadow, which has no receiver.
 pub const SELF: &str = "__self";
+
+/// `&expr`, for a witness. A field is copied first, since that of a packed struct cannot be borrowed.
+pub fn borrowed(expr: &Expr) -> TokenStream {
+    if matches!(expr, Expr::Field(_)) { quote!(&{ #expr }) } else { quote!(&(#expr)) }
+}
 
 /// An `Option` as tokens.
 pub fn optional(tokens: Option<impl ToTokens>) -> TokenStream {

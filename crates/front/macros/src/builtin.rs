@@ -24,7 +24,7 @@ const OTHER_METHODS: &str = "clone eq ne lt le gt ge cmp partial_cmp is_eq is_ne
     map filter filter_map flat_map flatten chain take_while skip_while enumerate zip rev skip take step_by copied \
     cloned fold reduce for_each count next any all position find find_map min_by max_by min_by_key max_by_key \
     is_some is_none is_some_and is_none_or unwrap expect unwrap_or unwrap_or_else unwrap_or_default map_or \
-    map_or_else and_then and or or_else as_ref as_mut replace";
+    map_or_else and_then and or or_else as_ref as_mut replace try_from try_into ok is_ok is_err";
 
 /// Those whose result's type does not follow from their arguments'.
 const TYPED: &str = "from into sum product from_bits from_le_bytes from_be_bytes from_ne_bytes from_be from_le \
@@ -33,7 +33,8 @@ const TYPED: &str = "from into sum product from_bits from_le_bytes from_be_bytes
     to_usize";
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64";
-const STD_OWNERS: &str = "Float Int Ord PartialOrd PartialEq Clone From Into Iterator IntoIterator Option";
+const STD_OWNERS: &str =
+    "Float Int Ord PartialOrd PartialEq Clone From Into TryFrom TryInto Iterator IntoIterator Option";
 
 /// Whether `word` is among the words of `list`.
 pub fn among(list: &str, word: &str) -> bool {
@@ -62,15 +63,12 @@ pub fn is_owner(name: &str) -> bool {
     is_primitive(name) || among(STD_OWNERS, name)
 }
 
-/// The module of `core` that has a supported function with this name and number of arguments.
-pub fn core_module(name: &str, arguments: usize) -> Option<&'static str> {
-    match (name, arguments) {
-        ("min" | "max", 2) => Some("cmp"),
-        ("swap" | "replace", 2) | ("take" | "drop", 1) => Some("mem"),
-        ("zip", 2) => Some("iter"),
-        ("from_fn", 1) => Some("array"),
-        _ => None,
-    }
+/// Whether `core` has a supported free function with this name and number of arguments.
+pub fn is_function(name: &str, arguments: usize) -> bool {
+    matches!(
+        (name, arguments),
+        ("min" | "max" | "swap" | "replace" | "zip", 2) | ("take" | "drop" | "from_fn", 1)
+    )
 }
 
 /// How many parameters the function has that a built-in method takes as its last argument.

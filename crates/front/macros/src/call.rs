@@ -2,7 +2,7 @@
 //! description. Where a name may be either a kernel or built in, rustc's own lookup decides.
 
 use crate::{
-    body::{Translator, argument, optional},
+    body::{Translator, argument, borrowed, optional},
     builtin::{self, among},
     expr::is_option_variant,
     function::ungrouped,
@@ -68,9 +68,9 @@ impl Translator {
         } else {
             let ExprMethodCall { receiver, method, turbofish, args, .. } = call;
             let ((witness, site), key) = (self.found(span), builtin::key(&name));
-            let (twin, receiver) = (builtin::twin(method), quote_spanned!(span=> &(#receiver)));
+            let (twin, receiver) = (builtin::twin(method), borrowed(receiver));
             let owner = quote_spanned!(span=> __trefoil::owner::<#key, _>(#receiver));
-            *expr = Expr::Verbatim(quote!(#witness.callee((*#owner).#twin #turbofish(#args))));
+            *expr = Expr::Verbatim(quote!(#witness.callee((*#owner).#twin #turbofish(#args)).0));
             site
         };
         let call = self.finish_call(span, expr, &name, callee, &args);
@@ -85,6 +85,11 @@ impl Translator {
         callee: usize,
         args: &[TokenStream],
     ) -> TokenStream {
+        if among("try_from try_into", name) {
+            let (witness, site) = self.witness(span, quote!(Of), "value_type");
+            *expr = Expr::Verbatim(quote!(#witness.bind_ok(#expr)));
+            return quote!(&Call { name: #name, callee: #callee, result: Some(#site), args: &[#(#args),*] });
+        }
         let result = optional(builtin::needs_result_type(name).then(|| self.maybe_typed(span, expr)));
         quote!(&Call { name: #name, callee: #callee, result: #result, args: &[#(#args),*] })
     }
@@ -96,7 +101,7 @@ impl Translator {
     /// The site and the shadow of a call that is surely built in.
     pub fn builtin_call(&mut self, span: Span, shadow: TokenStream) -> (usize, TokenStream) {
         let (witness, site) = self.found(span);
-        (site, quote!(#witness.callee((#shadow, __trefoil::Builtin))))
+        (site, quote!(#witness.callee((#shadow, __trefoil::Builtin)).0))
     }
 
     /// Turns `map(f32::sqrt)` into `map(|x| f32::sqrt(x))`.
@@ -141,7 +146,7 @@ impl Translator {
         last_mut(&mut twin_path).ident = twin.clone();
         let (witness, site) = self.found(span);
         if !builtin::is_method(name) {
-            return Ok((site, quote!(#witness.callee(#twin_path(#args)))));
+            return Ok((site, quote!(#witness.callee(#twin_path(#args)).0)));
         }
         // The owner may be an alias of a number. If it has a twin, that hides the trait's.
         let (values, names) = (args.iter(), Vec::from_iter((0..args.len()).map(argument)));
@@ -167,11 +172,9 @@ impl Translator {
         if path.path.segments.len() == 1 && self.own_name.as_deref() == Some(name) {
             return refuse(path, "recursion", "use a loop, with an array for a stack if it needs one");
         }
-        let module = builtin::core_module(name, args.len());
-        if among("std core", &path.path.segments[0].ident.to_string())
-            || (name == "from_fn" && module.is_some())
-        {
-            if module.is_none() {
+        let is_in_core = builtin::is_function(name, args.len());
+        if among("std core", &path.path.segments[0].ident.to_string()) || (name == "from_fn" && is_in_core) {
+            if !is_in_core {
                 return refuse(
                     path,
                     &format!("`{name}` of the standard library"),
@@ -183,22 +186,19 @@ impl Translator {
         let (witness, site) = self.found(span);
         let mut kernel = path.clone();
         let turbofish = std::mem::replace(&mut last_mut(&mut kernel).arguments, PathArguments::None);
-        let Some(module) = module.filter(|_| turbofish.is_none()) else {
-            return Ok((site, quote!(#witness.callee(#kernel::__twin #turbofish(#args)))));
-        };
-        // Only a kernel has a type of its name, which then hides the fallback. Others must be `core`'s.
-        let (values, names) = (args.iter(), Vec::from_iter((0..args.len()).map(argument)));
-        let (arity, module, name) = (args.len(), format_ident!("{module}"), &last(path).ident);
-        let function =
-            quote_spanned!(span=> __trefoil::same(#path, __Callee::expected(#path, ::core::#module::#name)));
+        if !is_in_core || !turbofish.is_none() {
+            let kernel = quote_spanned!(span=> __trefoil::a_callee_must_be_marked_as_kernel!(#kernel));
+            return Ok((site, quote!(#witness.callee(<#kernel>::__twin #turbofish(#args)).0)));
+        }
+        // Only a kernel has a type of its name, which then hides the fallback.
+        let (arity, values, names) = (args.len(), args.iter(), Vec::from_iter((0..args.len()).map(argument)));
         let shadow = quote! {
             (match (#(#values,)*) {
                 (#(#names,)*) => {
                     type __Callee = __trefoil::CoreFunction<#arity>;
                     {
                         use #kernel as __Callee;
-                        #witness.callee(__Callee::__twin(#(#names),*));
-                        #function(#(#names),*)
+                        #witness.callee(__trefoil::kernel_or_core(__Callee::__twin(#(#names),*).1, #path)).0(#(#names),*)
                     }
                 }
             })

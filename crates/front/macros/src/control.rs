@@ -2,6 +2,7 @@
 
 use crate::{
     body::{Translator, by_reference, optional},
+    function::ends_in,
     pattern::Refutability::{Irrefutable, Refutable},
     refuse,
 };
@@ -286,9 +287,7 @@ fn is_parallel(items: &Expr) -> bool {
     match items {
         Expr::Paren(paren) => is_parallel(&paren.expr),
         Expr::MethodCall(call) => is_parallel(&call.receiver),
-        Expr::Call(call) => {
-            matches!(&*call.func, Expr::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "parallel"))
-        }
+        Expr::Call(call) => matches!(&*call.func, Expr::Path(path) if ends_in(&path.path, "parallel")),
         _ => false,
     }
 }

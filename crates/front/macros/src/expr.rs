@@ -1,7 +1,7 @@
 //! Expressions, but for calls, control flow and macros.
 
 use crate::{
-    body::{Translator, by_reference},
+    body::{Translator, borrowed, by_reference},
     builtin::{self, among},
     refuse,
 };
@@ -111,6 +111,7 @@ impl Translator {
             return quote!(Local(#name));
         }
         if matches!(expr, Expr::Path(path) if is_option_variant(&path.path, "None")) {
+            *expr = Expr::Verbatim(quote!(__trefoil::option(#expr)));
             let site = self.maybe_typed(span, expr);
             return quote!(None(#site));
         }
@@ -168,7 +169,8 @@ impl Translator {
         let (witness, site) = self.operands(op.span(), &method, "operator");
         **right = Expr::Verbatim(quote!(#witness.right(#right)));
         if assigns {
-            **left = Expr::Verbatim(quote!((*#witness.place(&(#left)))));
+            let place = borrowed(left);
+            **left = Expr::Verbatim(quote!((*#witness.place(#place))));
             return Ok(quote!(Update(Binary::#name, #site, &#a, &#b)));
         }
         **left = Expr::Verbatim(quote!(#witness.left(#left)));
@@ -189,11 +191,11 @@ pub fn member(member: &Member) -> String {
     }
 }
 
-/// Whether a path names this variant of `Option`, and not one of another enum.
+/// Whether a path names this variant of `Option` or `Result`, and not one of another enum.
 pub fn is_option_variant(path: &syn::Path, variant: &str) -> bool {
     let mut segments = path.segments.iter().rev();
     segments.next().is_some_and(|last| last.ident == variant)
-        && segments.next().is_none_or(|owner| owner.ident == "Option")
+        && segments.next().is_none_or(|owner| owner.ident == "Option" || owner.ident == "Result")
 }
 
 /// The `Literal` of a number, with its sign, or of a `bool`.

@@ -7,8 +7,8 @@ use crate::{
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Generics, Ident, ItemFn, Result, ReturnType, Signature,
-    Type, Visibility, parse_quote,
+    Attribute, Block, Error, FnArg, GenericArgument, GenericParam, Generics, Ident, ItemFn, PathArguments,
+    Result, ReturnType, Signature, Type, Visibility, parse_quote,
 };
 
 /// A type with the function's name, which holds `run`, `ir` and the description. It is an empty enum
@@ -19,7 +19,7 @@ pub fn expand(function: ItemFn, options: Options) -> Result<TokenStream> {
         return Err(Error::new_spanned(receiver, "put `#[kernel]` on the `impl` around this method"));
     }
     let (name, allow) = (&sig.ident, allow_lints(attrs));
-    let context = Context { options, impl_params: None };
+    let context = Context { options, tracks_caller: tracks_caller(attrs), impl_params: None };
     let hidden =
         Hidden { twin: parse_quote!(__twin), describe: parse_quote!(__describe), original: quote!(#name) };
     let hidden = hidden.functions(vis, sig, block, &context);
@@ -108,6 +108,10 @@ pub fn allow_lints(attributes: &[Attribute]) -> TokenStream {
     }
 }
 
+pub fn tracks_caller(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("track_caller"))
+}
+
 /// `::<T, N>`, without lifetimes.
 pub fn turbofish(generics: &Generics) -> TokenStream {
     let names = generics.params.iter().filter_map(|param| match param {
@@ -118,12 +122,12 @@ pub fn turbofish(generics: &Generics) -> TokenStream {
     quote!(::<#(#names),*>)
 }
 
-/// What a function returns. Stable Rust takes `!` nowhere else, so that becomes `Infallible`.
+/// What a function returns. Stable Rust takes `!` nowhere else, so that goes by an alias.
 pub fn result_type(signature: &Signature) -> Type {
     match &signature.output {
         ReturnType::Default => parse_quote!(()),
         ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => {
-            parse_quote!(::core::convert::Infallible)
+            parse_quote!(::trefoil::__private::Never)
         }
         ReturnType::Type(_, ty) => (**ty).clone(),
     }
@@ -140,6 +144,16 @@ pub fn ungrouped(ty: &Type) -> &Type {
 
 /// Whether a type's path ends in one of these names.
 pub fn is_named(ty: &Type, names: &str) -> bool {
-    let Type::Path(ty) = ungrouped(ty) else { return false };
-    ty.path.segments.last().is_some_and(|last| crate::builtin::among(names, &last.ident.to_string()))
+    matches!(ungrouped(ty), Type::Path(ty) if ends_in(&ty.path, names))
+}
+
+/// The first type in the brackets at the end of a path.
+pub fn first_argument(path: &syn::Path) -> Option<&Type> {
+    let PathArguments::AngleBracketed(brackets) = &path.segments.last()?.arguments else { return None };
+    if let GenericArgument::Type(ty) = brackets.args.first()? { Some(ty) } else { None }
+}
+
+/// Whether a path ends in one of these names.
+pub fn ends_in(path: &syn::Path, names: &str) -> bool {
+    path.segments.last().is_some_and(|last| crate::builtin::among(names, &last.ident.to_string()))
 }

@@ -49,7 +49,12 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut output = item.clone();
     let added = Options::default().parse(options.into()).and_then(|options| match syn::parse(item) {
         Ok(Item::Fn(function)) => function::expand(function, options),
-        Ok(Item::Impl(block)) => method::expand(block, options),
+        Ok(Item::Impl(block)) => {
+            if let Some(plain) = method::without_inner_attributes(&block) {
+                output = plain.into_token_stream().into();
+            }
+            method::expand(block, options)
+        }
         Ok(_) => {
             Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function or an `impl`"))
         }
@@ -64,6 +69,18 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Value)]
 pub fn value(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(derive::expand).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Gives back a path, as if this macro had written its last name. If that is a plain function, which
+/// has no type of its name, rustc's error then names this macro. Nothing else can say what is missing.
+#[doc(hidden)]
+#[proc_macro]
+pub fn a_callee_must_be_marked_as_kernel(path: TokenStream) -> TokenStream {
+    let mut tokens = Vec::from_iter(path);
+    if let Some(name) = tokens.last_mut() {
+        name.set_span(name.span().resolved_at(proc_macro::Span::call_site()));
+    }
+    tokens.into_iter().collect()
 }
 
 /// The error for a construct outside the language of kernels.

@@ -4,12 +4,12 @@ use crate::{
     Options,
     body::{Context, describe, is_anonymous},
     builtin,
-    function::{Hidden, allow_lints},
+    function::{Hidden, allow_lints, ends_in, first_argument, tracks_caller},
 };
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{
-    GenericArgument, ImplItem, ImplItemFn, ImplItemType, ItemImpl, Meta, Path, PathArguments, Result, Type,
+    ImplItem, ImplItemFn, ImplItemType, ItemImpl, Meta, Path, PathArguments, Result, Type,
     ext::IdentExt,
     parse_quote,
     visit_mut::{self, VisitMut},
@@ -22,8 +22,12 @@ pub fn expand(block: ItemImpl, options: Options) -> Result<TokenStream> {
         let mut method = method.clone();
         AssociatedTypes(&block).visit_impl_item_fn_mut(&mut method);
         let params = block.generics.type_params().map(|param| param.ident.to_string());
-        let context =
-            Context { options: own_options(&method, options)?, impl_params: Some(params.collect()) };
+        let is_index = block.trait_.as_ref().is_some_and(|(path, _)| ends_in(path, "Index IndexMut"));
+        let context = Context {
+            options: own_options(&method, options)?,
+            tracks_caller: is_index || tracks_caller(&method.attrs),
+            impl_params: Some(params.collect()),
+        };
 
         let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
         let allow = allow_lints(&[&block.attrs[..], &method.attrs].concat());
@@ -36,27 +40,30 @@ pub fn expand(block: ItemImpl, options: Options) -> Result<TokenStream> {
     Ok(output)
 }
 
+/// The block without its methods' own `#[kernel]`, if any has one.
+pub fn without_inner_attributes(block: &ItemImpl) -> Option<ItemImpl> {
+    let (mut block, mut found) = (block.clone(), false);
+    for item in &mut block.items {
+        if let ImplItem::Fn(method) = item {
+            found |= method.attrs.extract_if(.., |attribute| ends_in(attribute.path(), "kernel")).count() > 0;
+        }
+    }
+    found.then_some(block)
+}
+
 /// Adds what a method's own `#[kernel(..)]` says.
 fn own_options(method: &ImplItemFn, options: Options) -> Result<Options> {
     method.attrs.iter().try_fold(options, |options, attribute| match &attribute.meta {
-        Meta::List(list) if list.path.segments.last().is_some_and(|last| last.ident == "kernel") => {
-            options.parse(list.tokens.clone())
-        }
+        Meta::List(list) if ends_in(&list.path, "kernel") => options.parse(list.tokens.clone()),
         _ => Ok(options),
     })
 }
 
 /// The method's name and the right operand's type, if the block implements an operator.
 fn operator(block: &ItemImpl) -> Option<(String, Type)> {
-    let last = block.trait_.as_ref()?.0.segments.last()?;
-    let right = match &last.arguments {
-        PathArguments::AngleBracketed(brackets) => match brackets.args.first() {
-            Some(GenericArgument::Type(right)) => Some(right),
-            _ => None,
-        },
-        _ => None,
-    };
-    Some((builtin::operator_method(&last.ident.to_string())?, right.cloned().unwrap_or(parse_quote!(Self))))
+    let path = &block.trait_.as_ref()?.0;
+    let name = builtin::operator_method(&path.segments.last()?.ident.to_string())?;
+    Some((name, first_argument(path).cloned().unwrap_or_else(|| parse_quote!(Self))))
 }
 
 fn expand_operator(
@@ -136,6 +143,11 @@ impl VisitMut for AssociatedTypes<'_> {
             && let Some(resolved) = self.resolve(&named.path)
         {
             *ty = resolved.clone();
+        } else if let Some((path, _)) = self.0.trait_.as_ref().filter(|(path, _)| ends_in(path, "IndexMut"))
+            && quote!(#ty).to_string() == "Self :: Output"
+        {
+            let index = path.segments.last().map(|last| &last.arguments);
+            *ty = parse_quote!(<Self as ::core::ops::Index #index>::Output);
         }
         visit_mut::visit_type_mut(self, ty);
     }

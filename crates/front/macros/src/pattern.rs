@@ -77,7 +77,14 @@ impl Translator {
                 let inner = self.pattern(&mut reference.pat, refutability)?;
                 quote!(Deref(&#inner))
             }
-            Pat::TupleStruct(some) if is_option_variant(&some.path, "Some") => {
+            // The only `Result` is that of `try_from`, which lowering takes for an `Option`.
+            Pat::TupleStruct(error) if is_option_variant(&error.path, "Err") => match error.elems.first() {
+                Some(Pat::Wild(_) | Pat::Rest(_)) => quote!(None),
+                _ => return refuse(error, "the value of an error", "write `Err(_)`"),
+            },
+            Pat::TupleStruct(some)
+                if ["Some", "Ok"].iter().any(|name| is_option_variant(&some.path, name)) =>
+            {
                 let payload = self.parts(&mut some.elems, refutability)?.before.pop();
                 let payload = payload.unwrap_or_else(|| quote!(Pattern::Wild));
                 quote!(Some(&#payload))

@@ -3,7 +3,7 @@
 use crate::{
     body::argument,
     builtin::private,
-    function::{is_named, result_type, turbofish, ungrouped},
+    function::{ends_in, first_argument, is_named, result_type, turbofish, ungrouped},
 };
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -28,11 +28,11 @@ impl Passing {
         let Type::Reference(reference) = ungrouped(ty) else {
             return Self { ty: quote!(#ty), method: quote!(value), value: ty.clone() };
         };
-        let Type::Slice(slice) = ungrouped(&reference.elem) else {
+        let Some(value) = element(&reference.elem).cloned() else {
             let method = if reference.mutability.is_some() { quote!(mutable) } else { quote!(shared) };
             return Self { ty: quote!(#ty), method, value: (*reference.elem).clone() };
         };
-        let value = (*slice.elem).clone();
+
         let (mutability, bound, method) = match reference.mutability {
             Some(keyword) => (quote!(#keyword), quote!(ElementsMut), quote!(slice_mut)),
             None => (quote!(), quote!(Elements), quote!(slice)),
@@ -42,7 +42,15 @@ impl Passing {
     }
 }
 
-/// Nothing for a kernel that only other kernels can call, such as one that takes a closure.
+/// The `T` of `[T]` or `Vec<T>`.
+fn element(ty: &Type) -> Option<&Type> {
+    match ungrouped(ty) {
+        Type::Slice(slice) => Some(&slice.elem),
+        Type::Path(vector) if ends_in(&vector.path, "Vec") => first_argument(&vector.path),
+        _ => None,
+    }
+}
+
 pub fn functions(vis: &Visibility, signature: &Signature) -> TokenStream {
     let params = signature.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(Passing::of(&typed.ty)),
@@ -51,7 +59,13 @@ pub fn functions(vis: &Visibility, signature: &Signature) -> TokenStream {
     let (params, output): (Vec<_>, _) = (params.collect(), result_type(signature));
     let mut values = params.iter().map(|param| &param.value).chain([&output]);
     if values.any(is_internal) || has_callable_param(&signature.generics) {
-        return TokenStream::new();
+        let others = params.iter().map(|_| quote!(_: impl Sized));
+        return quote! {
+            #[doc(hidden)]
+            #vis fn run(_: impl ::trefoil::__private::Runnable, #(#others),*) -> ::trefoil::Result<()> {
+                ::trefoil::__private::never()
+            }
+        };
     }
 
     let mut generics = signature.generics.clone();
@@ -94,7 +108,7 @@ fn is_internal(ty: &Type) -> bool {
     impl VisitMut for Search {
         fn visit_type_mut(&mut self, ty: &mut Type) {
             self.0 |= matches!(ty, Type::Reference(_) | Type::ImplTrait(_))
-                || is_named(ty, "Range RangeInclusive Vec Infallible");
+                || is_named(ty, "Range RangeInclusive Vec Never");
             visit_mut::visit_type_mut(self, ty);
         }
     }
@@ -111,10 +125,7 @@ fn has_callable_param(generics: &Generics) -> bool {
         _ => None,
     });
     generics.type_params().map(|param| &param.bounds).chain(in_clause).flatten().any(|bound| match bound {
-        TypeParamBound::Trait(bound) => {
-            let path = &bound.path;
-            is_named(&parse_quote!(#path), "Fn FnMut FnOnce Iterator IntoIterator")
-        }
+        TypeParamBound::Trait(bound) => ends_in(&bound.path, "Fn FnMut FnOnce Iterator IntoIterator"),
         _ => false,
     })
 }

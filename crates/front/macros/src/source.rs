@@ -1,6 +1,7 @@
 //! Where tokens stand, and the text around them for diagnostics.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use crate::body::SELF;
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 /// The files that a function's tokens come from.
@@ -42,6 +43,28 @@ impl Files {
         let [line, column] = [span.line(), span.column()].map(Literal::usize_unsuffixed);
         quote!(At(#file, #line, #column))
     }
+}
+
+/// Tokens as one line of text, spaced as in the source. `stringify!` would put spaces all over.
+pub fn spelling(tokens: TokenStream) -> String {
+    let (mut text, mut end) = (String::new(), None);
+    for token in tokens {
+        let span = token.span().unwrap();
+        let start = (span.line(), span.column());
+        match (&token, span.source_text()) {
+            // The signs of `&&` may share one span.
+            (TokenTree::Punct(sign), _) if end.is_some_and(|end| start < end) => text.push(sign.as_char()),
+            (_, source) => {
+                text += if end.is_some_and(|end| start != end) { " " } else { "" };
+                let source = source
+                    .filter(|_| matches!(token, TokenTree::Group(_)))
+                    .unwrap_or_else(|| token.to_string());
+                text += &Vec::from_iter(source.lines().map(str::trim)).join(" ").replace(SELF, "self");
+            }
+        }
+        end = Some((span.end().line(), span.end().column()));
+    }
+    text
 }
 
 impl ToTokens for Files {

@@ -3,7 +3,7 @@
 use crate::{
     body::{Translator, optional, prepare},
     format::{self, Fragment},
-    refuse,
+    refuse, source,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -91,9 +91,8 @@ impl Translator {
         let mut args = arguments(mac)?;
         match (name, &mut args[..]) {
             ("assert", [condition, message @ ..]) => {
-                let written = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-                let written = written.first();
-                let text = quote!(Fragment::Text(concat!("assertion failed: ", stringify!(#written))),);
+                let text = format!("assertion failed: {}", source::spelling(quote!(#condition)));
+                let text = quote!(Fragment::Text(#text),);
                 let tree = self.expr(condition)?;
                 let message =
                     self.message(if message.is_empty() { text } else { quote!() }, message, shadow)?;

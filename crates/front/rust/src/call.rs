@@ -1,12 +1,13 @@
 //! Inlines kernels and closures.
 
 use crate::{
-    builtin,
+    Shape, builtin,
     lowerer::{Exit, Flow, Kernel, Lowerer},
-    syntax::{self, Access, Call, Expr, Fact, Kind, Label, Pattern, Site, Symbol},
+    syntax::{self, Access, At, Call, Expr, Fact, Kind, Label, Pattern, Site, Symbol},
     val::{Place, Val},
 };
 use std::rc::Rc;
+use trefoil_ir::{Loc, Value};
 
 /// What the body of one call can see.
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub struct Frame {
     pub exits: Vec<(Label, Exit, Place)>,
     /// The kernels whose calls led here. A closure has those of the function that wrote it.
     callers: Vec<Rc<Kernel>>,
+    /// The place of the call, if that stands for all places in the body.
+    call_site: Option<Loc>,
 }
 
 /// A closure, and what it captured.
@@ -27,7 +30,11 @@ pub struct Closure {
 
 impl Frame {
     pub fn new(kernel: Rc<Kernel>, callers: Vec<Rc<Kernel>>) -> Self {
-        Self { kernel, locals: Vec::new(), exits: Vec::new(), callers }
+        Self { kernel, locals: Vec::new(), exits: Vec::new(), callers, call_site: None }
+    }
+
+    pub fn loc(&self, at: At) -> Loc {
+        self.call_site.clone().unwrap_or_else(|| self.kernel.loc(at))
     }
 }
 
@@ -43,10 +50,13 @@ impl Lowerer {
         if let Some(kernel) = self.kernel_at(call.callee) {
             return self.inline(kernel, args);
         }
-        if let Fact::Parallel = self.fact(call.callee) {
-            return self.iterate(args.remove(0)).map(|items| Val::Iter(items.in_parallel()));
+        match self.fact(call.callee) {
+            Fact::Parallel => self.iterate(args.remove(0)).map(|items| Val::Iter(items.in_parallel())),
+            Fact::PlainFunction => {
+                self.refuse(format!("the plain function `{}`", call.name), "put `#[kernel]` on it")
+            }
+            _ => self.builtin_function(call.name, args, call.result.and_then(|site| self.maybe_type(site))),
         }
-        self.builtin_function(call.name, args, call.result.and_then(|site| self.maybe_type(site)))
     }
 
     pub fn method_call(&mut self, call: &'static Call) -> Flow {
@@ -62,6 +72,16 @@ impl Lowerer {
             };
             let args = [vec![receiver], self.values(args)?].concat();
             return self.inline(kernel, args);
+        }
+        if let ("unwrap", Kind::Call(inner) | Kind::Method(inner)) = (call.name, &receiver.1)
+            && let ("try_from" | "try_into", Some(site)) = (inner.name, inner.result)
+        {
+            let text = match self.type_at(site).shape {
+                Shape::Scalar => "called `Result::unwrap()` on an `Err` value: TryFromIntError(())",
+                _ => "called `Result::unwrap()` on an `Err` value: TryFromSliceError(())",
+            };
+            let result = self.value(receiver)?;
+            return self.builtin_method("expect", result, vec![Val::Text(text)], None);
         }
         let access = if builtin::changes_receiver(call.name) { Access::Mutable } else { Access::Shared };
         let place = self.place(receiver, access)?;
@@ -79,7 +99,8 @@ impl Lowerer {
             let construct = format!("recursion, which this call of `{}` is", function.name);
             return self.refuse(construct, "use a loop, with an array for a stack if it needs one");
         }
-        self.enter(Frame::new(kernel, callers), function.params, args, &function.body)
+        let call_site = function.tracks_caller.then(|| self.b.loc.clone());
+        self.enter(Frame { call_site, ..Frame::new(kernel, callers) }, function.params, args, &function.body)
     }
 
     /// Lowers a body in another frame.
@@ -100,7 +121,7 @@ impl Lowerer {
     }
 
     pub fn closure(&mut self, syntax: &'static syntax::Closure) -> Flow {
-        let mut frame = Frame { exits: Vec::new(), ..self.frame.clone() };
+        let mut frame = Frame { exits: Vec::new(), call_site: None, ..self.frame.clone() };
         for (position, (symbol, place)) in self.frame.locals.clone().into_iter().enumerate() {
             let symbols = &frame.kernel.instance.symbols;
             let is_moved = syntax.moved.iter().any(|&name| symbols[name] == symbol)
@@ -119,7 +140,7 @@ impl Lowerer {
     }
 
     /// Calls a closure that gives a `bool`.
-    pub fn holds(&mut self, predicate: &Val, arg: Val) -> Flow<trefoil_ir::Value> {
+    pub fn holds(&mut self, predicate: &Val, arg: Val) -> Flow<Value> {
         self.apply(predicate, vec![arg]).and_then(|answer| self.scalar(answer))
     }
 }

@@ -221,7 +221,8 @@ impl Lowerer {
         let index = self.value(index)?;
         let [shared, mutable] = sites.map(|site| self.kernel_at(site));
         if let Some(kernel) = mutable.filter(|_| access == Access::Mutable).or(shared) {
-            let reference = self.inline(kernel, vec![Val::reference(access, base), index])?;
+            let reference =
+                self.at(bracket, |this| this.inline(kernel, vec![Val::reference(access, base), index]))?;
             return self.dereference(Place::Value(reference));
         }
         if !base.holds_sequence() {

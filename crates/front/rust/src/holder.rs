@@ -23,8 +23,8 @@ struct Origin {
     loops: usize,
     /// Whether the program can index it, so that its arrays must lie in memory.
     is_variable: bool,
-    /// Whether a loop has read it. That read would miss whatever shape it gains later.
-    is_frozen: Cell<bool>,
+    /// Such a read misses whatever shape the place gains later.
+    is_read_in_loop: Cell<bool>,
 }
 
 /// A place that nothing was written to yet, when it was made.
@@ -60,19 +60,17 @@ enum Target {
 
 impl Origin {
     fn part(&self, name: impl std::fmt::Display) -> Self {
-        Self { name: format!("{}.{name}", self.name), is_frozen: false.into(), ..*self }
+        Self { name: format!("{}.{name}", self.name), is_read_in_loop: false.into(), ..*self }
     }
 
     fn note_read(&self, lowerer: &Lowerer) {
-        self.is_frozen.set(self.is_frozen.get() || lowerer.loops > self.loops);
+        self.is_read_in_loop.set(self.is_read_in_loop.get() || lowerer.loops > self.loops);
     }
 
-    fn check_growth(&self, lowerer: &Lowerer) -> Flow<()> {
-        if !self.is_frozen.get() {
-            return Ok(());
+    fn note_growth(&self, lowerer: &mut Lowerer) {
+        if self.is_read_in_loop.take() && lowerer.loops > self.loops {
+            lowerer.outgrown = Some(lowerer.outgrown.unwrap_or(self.loops).min(self.loops));
         }
-        let construct = format!("a loop in which `{}` comes to hold a new kind of reference", self.name);
-        lowerer.refuse(construct, "keep an index or a copy instead")
     }
 
     fn pending(self) -> Place {
@@ -103,7 +101,7 @@ impl Lowerer {
             depth: self.region_depth(),
             loops: self.loops,
             is_variable,
-            is_frozen: false.into(),
+            is_read_in_loop: false.into(),
         }
     }
 
@@ -144,7 +142,7 @@ impl Lowerer {
 
     /// Gives a pending place the shape of `val`.
     pub fn fill(&mut self, pending: &Pending, val: &Val) -> Flow<Place> {
-        pending.origin.check_growth(self)?;
+        pending.origin.note_growth(self);
         let place = self.reserve(&pending.origin, val)?;
         Ok(pending.place.get_or_init(|| place).clone())
     }
@@ -242,18 +240,20 @@ impl Lowerer {
         let position = match place.settled() {
             _ if self.is_addressable(&behind) => {
                 let slice = self.slice(&behind)?;
-                self.point(reference, slice.address, Some(slice.len), slice.element, slice.whole)?
+                self.point(reference, slice.address, Some(slice.len), slice.element, slice.whole)
             }
             &Place::Stored(address, ty) if access == Access::Mutable || ty.is_bulky() => {
-                self.point(reference, address, None, ty, None)?
+                self.point(reference, address, None, ty, None)
             }
-            _ if access == Access::Mutable => {
-                self.find_target(reference, |_, _| false, |_| Target::Fixed(place.clone()))?.0
+            place if access == Access::Mutable => {
+                let suits =
+                    |_: &Self, target: &Target| matches!(target, Target::Fixed(known) if known.is(place));
+                self.find_target(reference, suits, |_| Target::Fixed(place.clone())).0
             }
             _ => {
                 let new = |_: &mut Self| Target::Copy(reference.origin.part("value").pending());
                 let (position, target) =
-                    self.find_target(reference, |_, target| matches!(target, Target::Copy(_)), new)?;
+                    self.find_target(reference, |_, target| matches!(target, Target::Copy(_)), new);
                 let Target::Copy(copy) = target else { unreachable!("the target is a copy") };
                 self.read(place).and_then(|val| self.write(&copy, val))?;
                 position
@@ -272,16 +272,16 @@ impl Lowerer {
         length: Option<Value>,
         ty: &'static Type,
         whole: Option<&'static Type>,
-    ) -> Flow<usize> {
+    ) -> usize {
         let origin = &reference.origin;
         let suits = |this: &Self, target: &Target| matches!(*target, Target::Memory { array, .. } if this.b[array].ty == this.b.ty(address.array));
         let (position, target) = self.find_target(reference, suits, |this| Target::Memory {
             array: this.declare_array(origin, address.array),
-            offset: this.declare_zero(origin, Scalar::U64),
-            len: length.map(|_| this.declare_zero(origin, Scalar::U64)),
+            offset: this.declare_zero(&origin.part("offset"), Scalar::U64),
+            len: length.map(|_| this.declare_zero(&origin.part("len"), Scalar::U64)),
             ty,
             whole,
-        })?;
+        });
         let Target::Memory { array, offset, len, .. } = target else {
             unreachable!("the target is in memory")
         };
@@ -290,7 +290,7 @@ impl Lowerer {
         {
             self.b.set(variable, value);
         }
-        Ok(position)
+        position
     }
 
     /// The first target that `suits`, or a new one, with its position.
@@ -299,13 +299,13 @@ impl Lowerer {
         reference: &Reference,
         suits: impl Fn(&Self, &Target) -> bool,
         new: impl FnOnce(&mut Self) -> Target,
-    ) -> Flow<(usize, Target)> {
+    ) -> (usize, Target) {
         let mut targets = reference.targets.borrow_mut();
         let position = targets.iter().position(|target| suits(self, target)).unwrap_or(targets.len());
         if position == targets.len() {
-            reference.origin.check_growth(self)?;
+            reference.origin.note_growth(self);
             targets.push(new(self));
         }
-        Ok((position, targets[position].clone()))
+        (position, targets[position].clone())
     }
 }

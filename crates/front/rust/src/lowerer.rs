@@ -47,6 +47,8 @@ pub struct Lowerer {
     /// How many loops are open, and how many of them are parallel.
     pub loops: usize,
     pub parallel_loops: usize,
+    /// How many loops surround the outermost place that has grown since a loop read it.
+    pub outgrown: Option<usize>,
     pub kernels: HashMap<usize, Rc<Kernel>>,
     pub tables: HashMap<Arc<Table>, Value>,
     steps: usize,
@@ -76,6 +78,7 @@ impl Lowerer {
             frame: Frame::new(kernel, Vec::new()),
             loops: 0,
             parallel_loops: 0,
+            outgrown: None,
             kernels: HashMap::new(),
             tables: HashMap::new(),
             steps: 0,
@@ -109,7 +112,7 @@ impl Lowerer {
 
     /// Lowers something that stands at `at`, within the limits on size.
     pub fn at<T>(&mut self, at: At, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        let outer = std::mem::replace(&mut self.b.loc, self.frame.kernel.loc(at));
+        let outer = std::mem::replace(&mut self.b.loc, self.frame.loc(at));
         (self.steps, self.depth) = (self.steps + 1, self.depth + 1);
         let lowered = self.check_limits().and_then(|()| lower(self));
         (self.b.loc, self.depth) = (outer, self.depth - 1);
@@ -230,29 +233,40 @@ impl Lowerer {
         &mut self,
         [start, end]: [Value; 2],
         parallel: bool,
-        body: impl FnOnce(&mut Self, Value) -> Flow<()>,
+        mut body: impl FnMut(&mut Self, Value) -> Flow<()>,
     ) -> Flow<()> {
-        let index = self.b.begin(&[self.b.ty(start)])[0];
-        let region = self.loop_body(parallel, |this| body(this, index))?;
+        let region = self.loop_body(&[self.b.ty(start)], parallel, |this, index| body(this, index[0]))?;
         self.b.push(if parallel { Op::Parallel(Vec::new()) } else { Op::For }, &[start, end], &[region]);
         Ok(())
     }
 
     /// A `Loop` that only an exit ends.
-    pub fn endless_loop<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<T> {
-        self.b.begin(&[]);
-        let region = self.loop_body(false, body)?;
+    pub fn endless_loop<T>(&mut self, mut body: impl FnMut(&mut Self) -> Flow<()>) -> Flow<T> {
+        let region = self.loop_body(&[], false, |this, _| body(this))?;
         self.b.push(Op::Loop, &[], &[region]);
         Err(Stop::Diverged)
     }
 
-    fn loop_body(&mut self, parallel: bool, body: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<Region> {
+    /// If a place from outside grows after the body has read it, the next iteration would find more
+    /// there than was read. Then the body is dropped, and lowered again.
+    fn loop_body(
+        &mut self,
+        params: &[trefoil_ir::Type],
+        parallel: bool,
+        mut body: impl FnMut(&mut Self, &[Value]) -> Flow<()>,
+    ) -> Flow<Region> {
         let outer = (self.loops, self.parallel_loops);
-        (self.loops, self.parallel_loops) = (outer.0 + 1, outer.1 + usize::from(parallel));
-        let outcome = body(self);
-        (self.loops, self.parallel_loops) = outer;
         let again = Vec::from_iter((!parallel).then(|| self.b.literal(true)));
-        Ok(self.end_region(outcome, &again)?.0)
+        loop {
+            let params = self.b.begin(params);
+            (self.loops, self.parallel_loops) = (outer.0 + 1, outer.1 + usize::from(parallel));
+            let outcome = body(self, &params);
+            (self.loops, self.parallel_loops) = outer;
+            let (region, _) = self.end_region(outcome, &again)?;
+            if self.outgrown.take_if(|loops| *loops == outer.0).is_none() {
+                return Ok(region);
+            }
+        }
     }
 
     /// Faults unless the condition holds. The message has the values between its texts.

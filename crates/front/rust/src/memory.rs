@@ -191,11 +191,11 @@ impl Lowerer {
             && scalars
                 .iter()
                 .all(|&scalar| self.b.constant(scalar).is_some_and(|constant| constant.bits() == 0));
-        if is_zero { Ok(()) } else { self.overwrite(slice, |_, _| Ok(val)) }
+        if is_zero { Ok(()) } else { self.overwrite(slice, |_, _| Ok(val.clone())) }
     }
 
     /// Stores in each element what `source` makes of its index, in any order.
-    pub fn overwrite(&mut self, slice: Slice, source: impl FnOnce(&mut Self, Value) -> Flow) -> Flow<()> {
+    pub fn overwrite(&mut self, slice: Slice, mut source: impl FnMut(&mut Self, Value) -> Flow) -> Flow<()> {
         let is_short = self.b.int_constant(slice.len).is_some_and(|len| len <= SHORT);
         let bounds = [self.size(0), slice.len];
         self.counted_loop(bounds, !is_short && self.parallel_loops == 0, |this, index| {

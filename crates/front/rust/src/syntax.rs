@@ -42,6 +42,8 @@ pub enum Fact {
     Constant(Data),
     /// The kernel that is called.
     Kernel(Describe),
+    /// A call of a function that has a built-in one's name, but is neither that nor a kernel.
+    PlainFunction,
     /// A call of `trefoil::parallel`.
     Parallel,
 }
@@ -66,6 +68,8 @@ pub struct Function {
     pub files: &'static [File],
     /// `#[kernel(fast_math)]`.
     pub fast_math: bool,
+    /// Whether its panics name the place of its call, as with `#[track_caller]`.
+    pub tracks_caller: bool,
     /// Its parameters, with `self` first.
     pub params: &'static [Pattern],
     /// Its body.

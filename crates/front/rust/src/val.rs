@@ -162,6 +162,16 @@ impl Place {
         }
     }
 
+    /// Whether the two are the same variables.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Variable(a, _) | Self::Option(a, _), Self::Variable(b, _) | Self::Option(b, _)) => a == b,
+            (Self::Group(_, a), Self::Group(_, b)) => Rc::ptr_eq(a, b),
+            (Self::Reference(a), Self::Reference(b)) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
     /// Whether it holds a reference or a vector.
     pub fn holds_reference(&self) -> bool {
         self.holds(|place| matches!(place, Self::Reference(_) | Self::Value(Val::Ref(..))))

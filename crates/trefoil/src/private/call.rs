@@ -143,6 +143,15 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Nothing implements it. It explains the `run` of a kernel that the host cannot call.
+#[diagnostic::on_unimplemented(
+    message = "only other kernels can call this one",
+    label = "it cannot run on a device by itself",
+    note = "`run` takes values, references to them and slices, and returns a value",
+    note = "call it from a kernel that has no closure, iterator, range, vector or nested borrow in its signature"
+)]
+pub trait Runnable {}
+
 /// What `run` takes a reference to where the kernel takes a `&[T]`.
 #[diagnostic::on_unimplemented(
     message = "`run` cannot take a reference to `{Self}` as a slice",

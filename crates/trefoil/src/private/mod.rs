@@ -6,12 +6,15 @@ mod programs;
 mod witness;
 
 pub use crate::value::{enumeration, pack_variant, unpack_variant};
-pub use call::{Call, Elements, ElementsMut};
+pub use call::{Call, Elements, ElementsMut, Runnable};
 pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, owner};
 pub use programs::{Parameter, Programs, text};
+pub use trefoil_macros::a_callee_must_be_marked_as_kernel;
 pub use trefoil_runtime::Program;
 pub use trefoil_rust::{Comparisons, Field, Type, Variant, syntax};
-pub use witness::{Builtin, CoreFunction, Found, Kernel, Of, Parallel, Source, list, never, same};
+pub use witness::{
+    Builtin, CoreFunction, Found, Kernel, Never, Of, Parallel, Source, kernel_or_core, list, never, option,
+};
 
 /// Methods that answer whether a type implements a trait.
 ///
@@ -20,6 +23,6 @@ pub use witness::{Builtin, CoreFunction, Found, Kernel, Of, Parallel, Source, li
 pub mod probes {
     pub use super::{
         overload::{HasConversion as _, HasOverload as _, LacksConversion as _, LacksOverload as _},
-        witness::{AnyFunction as _, HasEquality as _, HasOrder as _, IsValue as _, Otherwise as _},
+        witness::{HasEquality as _, HasOrder as _, IsValue as _, Otherwise as _},
     };
 }

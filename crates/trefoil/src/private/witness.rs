@@ -15,6 +15,22 @@ pub fn never() -> ! {
     unreachable!("a kernel's shadow never runs")
 }
 
+/// `!`, which stable Rust has only as the result of a function.
+pub type Never = <fn() -> ! as Function>::Result;
+
+pub trait Function {
+    type Result;
+}
+
+impl<R> Function for fn() -> R {
+    type Result = R;
+}
+
+/// Makes sure that a `None` is `Option`'s.
+pub fn option<T>(option: Option<T>) -> Option<T> {
+    option
+}
+
 pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {
     items.into()
 }
@@ -50,6 +66,10 @@ impl<T> Of<T> {
 
     pub fn bind(self, value: T) -> T {
         value
+    }
+
+    pub fn bind_ok<E>(self, result: Result<T, E>) -> Result<T, E> {
+        result
     }
 
     pub fn value_type(self) -> Fact
@@ -116,9 +136,9 @@ pub struct Found<S>(PhantomData<fn(S) -> S>);
 witness!(Found[S][S]);
 
 impl<S: Source> Found<S> {
-    /// Takes what a twin returns.
-    pub fn callee<R>(self, (result, _): (R, S)) -> R {
-        result
+    /// Passes on what a twin returns. Giving `R` alone would keep rustc from coercing it.
+    pub fn callee<R>(self, call: (R, S)) -> (R, S) {
+        call
     }
 
     pub fn fact(self) -> Fact {
@@ -241,22 +261,19 @@ impl CoreFunction<2> {
     }
 }
 
-impl<const N: usize> CoreFunction<N> {
-    /// The function that must be the one called: that of `core`.
-    pub fn expected<F, G>(_called: F, in_core: G) -> G {
-        in_core
-    }
+/// A call of `F`, which is the kernel that `S` describes, or else should be a function of `core`.
+pub struct KernelOrCore<S, F>(PhantomData<(S, F)>);
+
+pub fn kernel_or_core<S, F>(_: S, function: F) -> (F, KernelOrCore<S, F>) {
+    (function, KernelOrCore(PhantomData))
 }
 
-pub trait AnyFunction {
-    /// A kernel may be called, whatever `core` has of that name.
-    fn expected<F>(called: F, _in_core: impl Sized) -> F {
-        called
+impl<S: Source, F> Source for KernelOrCore<S, F> {
+    fn fact() -> Fact {
+        let is_in_core = ["core::", "std::"].iter().any(|root| std::any::type_name::<F>().starts_with(root));
+        match S::fact() {
+            Fact::Builtin if !is_in_core => Fact::PlainFunction,
+            fact => fact,
+        }
     }
-}
-
-impl<T> AnyFunction for T {}
-
-pub fn same<F>(_: F, function: F) -> F {
-    function
 }

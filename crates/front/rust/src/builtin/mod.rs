@@ -94,6 +94,10 @@ impl Lowerer {
                 Val::Option(..) => self.builtin_method(name, args.remove(0), args, result),
                 _ => self.refuse("`take` on this type", "write `replace(place, Default::default())`"),
             },
+            ("zip", [first, _]) => {
+                let first = Val::Iter(self.iterate(first.clone())?);
+                self.builtin_method(name, first, args.split_off(1), result)
+            }
             ("from_fn", [make]) => {
                 self.tabulated(result, None, |this, index| this.apply(make, vec![index.into()]))
             }
@@ -115,6 +119,9 @@ impl Lowerer {
     ) -> Flow {
         let request = Request { name, args: &args, result };
         let place = self.peel(Place::Value(receiver.clone()))?;
+        if let ("try_from" | "try_into", Some(to)) = (name, result) {
+            return self.try_convert(receiver, to);
+        }
         if let Some(val) = self.conversion(&receiver, request)? {
             return Ok(val);
         }

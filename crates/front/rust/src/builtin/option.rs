@@ -1,11 +1,13 @@
-//! The methods of `Option`.
+//! The methods of `Option`, and of the `Result` of `try_from`, which is held as one.
 
 use super::Request;
 use crate::{
+    Shape, Type,
     lowerer::{Flow, Lowerer, Stop},
     syntax::Access,
     val::{Place, Val},
 };
+use trefoil_ir::Compare;
 
 impl Lowerer {
     pub(super) fn option_method(
@@ -24,8 +26,9 @@ impl Lowerer {
             |_: &mut Self| Ok(val)
         };
         Ok(Some(match (name, args) {
-            ("is_some", []) => is_some.into(),
-            ("is_none", []) => self.not(is_some).into(),
+            ("ok", []) => whole(self)?,
+            ("is_some" | "is_ok", []) => is_some.into(),
+            ("is_none" | "is_err", []) => self.not(is_some).into(),
             ("is_some_and" | "is_none_or", [test]) => {
                 let otherwise = self.b.literal(name == "is_none_or").into();
                 self.branch(is_some, |this| mapped(this, test), given(&otherwise))?
@@ -91,6 +94,25 @@ impl Lowerer {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// `try_from`, between integers or from a slice to an array.
+    pub(super) fn try_convert(&mut self, from: Val, to: &'static Type) -> Flow {
+        match (from, to.shape) {
+            (Val::Scalar(x), Shape::Scalar) if self.b.scalar(x).is_int() && to.unit.is_int() => {
+                let from = self.b.scalar(x);
+                let above = self.compare_int(Compare::Ge, x, to.unit.min_int().max(from.min_int()));
+                let below = self.compare_int(Compare::Le, x, to.unit.max_int().min(from.max_int()));
+                Ok(Val::option(self.and(above, below), self.cast(to.unit, x).into()))
+            }
+            (from @ Val::Ref(..), Shape::Array(_, len)) => {
+                let slice = self.slice(&Place::Value(from))?;
+                let fits = self.compare_int(Compare::Eq, slice.len, len as i128);
+                let array = |this: &mut Self| this.load(slice.address, to).map(|array| this.some(array));
+                self.branch(fits, array, |this| Ok(this.none()))
+            }
+            _ => self.refuse("this `TryFrom`", "write it as a method in a `#[kernel] impl`"),
+        }
     }
 
     /// `*reference`.

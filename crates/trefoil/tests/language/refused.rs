@@ -1,0 +1,130 @@
+//! What only lowering can find is an error from `run`, with its source line and what to write instead.
+
+use crate::harness::DEVICES;
+use trefoil::{Error, Value, kernel, parallel};
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: trefoil::Result<T>, construct: &str, source: &str) {
+    let Err(error @ Error::Unsupported { .. }) = &result else { panic!("got {result:?}") };
+    let text = error.to_string();
+    assert!(text.contains(construct) && text.contains(source) && text.contains("help"), "{text}");
+    assert!(text.contains(file!()), "{text}");
+}
+
+#[test]
+fn recursion_through_another_kernel() {
+    #[kernel]
+    fn even(n: u32) -> bool {
+        n == 0 || odd(n - 1)
+    }
+
+    #[kernel]
+    fn odd(n: u32) -> bool {
+        n != 0 && even(n - 1)
+    }
+    assert_refused(even::run(&DEVICES[0], 4), "recursion", "(n - 1)");
+    assert_refused(odd::ir(), "recursion", "(n - 1)");
+}
+
+#[test]
+fn what_a_parallel_loop_cannot_hold() {
+    #[kernel]
+    fn scratch(n: usize) -> usize {
+        vec![0; n].len()
+    }
+
+    #[kernel]
+    fn allocates(n: usize) -> usize {
+        parallel(0..n).map(scratch).sum()
+    }
+    assert_refused(allocates::ir(), "vector in a parallel loop", "vec![0; n]");
+
+    #[kernel]
+    fn leaves(x: &[u8]) {
+        let items = parallel(x);
+        for &item in items {
+            if item > 0 {
+                break;
+            }
+        }
+    }
+    assert_refused(leaves::ir(), "way out of a parallel loop", "break");
+
+    #[kernel]
+    fn numbers(x: &[u8]) -> usize {
+        parallel(x).filter(|&&v| v > 0).enumerate().map(|(i, _)| i).sum()
+    }
+    assert_refused(numbers::ir(), "`enumerate` in a parallel loop", ".enumerate()");
+}
+
+#[test]
+fn methods_and_comparisons_that_are_no_kernels() {
+    #[derive(Clone, Copy, Value)]
+    struct Near(f32);
+
+    impl PartialEq for Near {
+        fn eq(&self, other: &Self) -> bool {
+            (self.0 - other.0).abs() < 0.01
+        }
+    }
+
+    impl Near {
+        fn max(self, _: Self) -> Self {
+            self
+        }
+    }
+
+    #[kernel]
+    fn compares(a: Near, b: Near) -> bool {
+        Some(a) == Some(b)
+    }
+    assert_refused(compares::ir(), "`PartialEq` that is not derived", "Some(a) == Some(b)");
+
+    #[kernel]
+    fn calls(a: Near) -> Near {
+        a.max(a)
+    }
+    assert_refused(calls::ir(), "`max` on this type", "a.max(a)");
+
+    fn min(a: u8, _: u8) -> u8 {
+        a
+    }
+
+    #[kernel]
+    fn least(a: u8) -> u8 {
+        min(a, 1)
+    }
+    assert_refused(least::ir(), "the plain function `min`", "min(a, 1)");
+}
+
+#[test]
+fn an_iterator_that_is_used_twice() {
+    #[kernel]
+    fn rest(x: &[u8]) -> usize {
+        let mut items = x.iter();
+        items.next();
+        items.count()
+    }
+    assert_refused(rest::ir(), "could be used again", "items.next()");
+}
+
+#[test]
+fn calls_that_multiply_beyond_the_limit() {
+    macro_rules! tower {
+        ($top:ident) => {
+            #[kernel]
+            fn $top(x: u32) -> u32 {
+                x ^ x >> 1
+            }
+        };
+        ($top:ident $next:ident $($rest:ident)*) => {
+            #[kernel]
+            fn $top(x: u32) -> u32 {
+                $next($next($next($next($next($next($next($next(x))))))))
+            }
+            tower!($next $($rest)*);
+        };
+    }
+    tower!(a b c d e f g h i j k l);
+    assert_refused(a::ir(), "200000 instructions", "x");
+}
