@@ -4,7 +4,7 @@
 //! happens only when nothing was found, so there it is just `d + 2`: the same in all lanes, and
 //! ready before the test. The value left behind gets a position of its own, which is often dead.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use trefoil_ir::{
     Binary, Compare, Definition, Function, Inst, Op, Region, Rewrite, Rewriter, Unary, Value, Values,
 };
@@ -37,8 +37,7 @@ impl<'a> Rewrite<'a> for Separator<'a> {
         let new_body = *self.0.new.open_regions().last().expect("it was just opened");
         let mut yields = self.splice(body, &params);
 
-        let [next_trip, last_trip] =
-            [true, false].map(|again| Trip { body, facts: facts(old, old[body].yields[0], again) });
+        let [next_trip, last_trip] = [true, false].map(|again| Trip::new(old, body, again));
         let mut positions = Vec::new();
         for (at, &next) in old[body].yields[1..].iter().enumerate() {
             let simpler = next_trip.value(&mut self.0, next, MAX_DEPTH);
@@ -64,41 +63,46 @@ impl<'a> Rewrite<'a> for Separator<'a> {
     }
 }
 
-/// The conditions that are settled by the outcome of `again`.
-fn facts(f: &Function, again: Value, outcome: bool) -> HashMap<Value, bool> {
-    let (mut facts, mut pending) = (HashMap::new(), vec![(again, outcome)]);
-    while let Some((condition, holds)) = pending.pop() {
-        let Definition::Result(inst, at) = f[condition].definition else { continue };
-        if facts.insert(condition, holds).is_some() {
-            continue;
-        }
-        let inst = &f[inst];
-        match inst.op {
-            Op::Unary(Unary::Not) => pending.push((inst.operands[0], !holds)),
-            Op::Binary(op @ (Binary::And | Binary::Or)) if holds == (op == Binary::And) => {
-                pending.extend(inst.operands.iter().map(|&part| (part, holds)));
-            }
-            Op::If => {
-                let yielded = [0, 1].map(|arm| f[inst.regions[arm]].yields[at]);
-                if let Some(excluded) =
-                    yielded.iter().position(|&y| f.int_constant(y) == Some((!holds).into()))
-                {
-                    pending.extend([(inst.operands[0], excluded == 1), (yielded[1 - excluded], holds)]);
-                }
-            }
-            _ => {}
-        }
-    }
-    facts
-}
-
 /// A trip after which the loop goes on, or one after which it stops.
 struct Trip {
     body: Region,
-    facts: HashMap<Value, bool>,
+    /// The conditions that are settled by that.
+    facts: BTreeMap<Value, bool>,
 }
 
 impl Trip {
+    fn new(f: &Function, body: Region, again: bool) -> Self {
+        let mut trip = Self { body, facts: BTreeMap::from([(f[body].yields[0], again)]) };
+        // What follows from one fact may depend on another.
+        for _ in 0..MAX_DEPTH {
+            let known = trip.facts.iter();
+            let implied: Vec<_> =
+                known.flat_map(|(&condition, &holds)| trip.implied(f, condition, holds)).collect();
+            trip.facts.extend(implied.into_iter().filter(|&(condition, _)| f.constant(condition).is_none()));
+        }
+        trip
+    }
+
+    fn implied(&self, f: &Function, condition: Value, holds: bool) -> Vec<(Value, bool)> {
+        let Definition::Result(inst, at) = f[condition].definition else { return Vec::new() };
+        let inst = &f[inst];
+        match inst.op {
+            Op::Unary(Unary::Not) => vec![(inst.operands[0], !holds)],
+            Op::Binary(op @ (Binary::And | Binary::Or)) if holds == (op == Binary::And) => {
+                inst.operands.iter().map(|&part| (part, holds)).collect()
+            }
+            Op::If => {
+                let yielded = [0, 1].map(|arm| f[inst.regions[arm]].yields[at]);
+                let excluded = yielded.iter().position(|&y| f.int_constant(y) == Some((!holds).into()));
+                let taken = self.truth(f, inst.operands[0]).or(excluded.map(|arm| arm == 1));
+                taken.map_or(Vec::new(), |then| {
+                    vec![(inst.operands[0], then), (yielded[usize::from(!then)], holds)]
+                })
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn truth(&self, f: &Function, condition: Value) -> Option<bool> {
         self.facts.get(&condition).copied().or_else(|| {
             let (Op::Compare(op), operands) = f.expression(condition)? else { return None };

@@ -101,19 +101,35 @@ impl<'a, 'e> Kernel<'a, 'e> {
             reducers.push(reducer);
         }
 
-        let index = self.rewriter.new.begin(&[self.rewriter.new.ty(start)]);
-        let terms = self.splice(old[launch.inst].regions[0], &index);
-        self.rewriter.imitate(launch.inst);
-        let new = &mut self.rewriter.new;
-        let (stored, reduced): (Vec<usize>, Vec<usize>) = (0..terms.len()).partition(|&at| is_stored(at));
-        for at in stored {
-            let [index, start] = [index[0], start].map(|value| new.cast(Scalar::U64, value));
-            let number = new.binary(Binary::Sub, index, start);
-            new.store(outputs[at], number, terms[at]);
+        let run = |this: &mut Self| {
+            let index = this.rewriter.new.begin(&[this.rewriter.new.ty(start)]);
+            let terms = this.splice(old[launch.inst].regions[0], &index);
+            this.rewriter.imitate(launch.inst);
+            let new = &mut this.rewriter.new;
+            let (stored, reduced): (Vec<usize>, Vec<usize>) = (0..terms.len()).partition(|&at| is_stored(at));
+            for at in stored {
+                let [index, start] = [index[0], start].map(|value| new.cast(Scalar::U64, value));
+                let number = new.binary(Binary::Sub, index, start);
+                new.store(outputs[at], number, terms[at]);
+            }
+            let body = new.end(&reduced.iter().map(|&at| terms[at]).collect::<Values>());
+            let results = new.push(Op::Parallel(reducers.clone()), &operands, &[body]);
+            reduced.into_iter().zip(results).for_each(|(at, result)| new.store(outputs[at], part, result));
+        };
+        // Simplifying takes the tests out of the version in which all copies are used.
+        let uses = self.copies.iter().map(|copy| copy.is_used);
+        match uses.reduce(|a, b| self.rewriter.new.binary(Binary::And, a, b)) {
+            Some(uses_all) => {
+                let versions = [(); 2].map(|()| {
+                    self.rewriter.new.begin(&[]);
+                    run(&mut self);
+                    self.rewriter.new.end(&[])
+                });
+                self.rewriter.new.push(Op::If, &[uses_all], &versions);
+            }
+            None => run(&mut self),
         }
-        let body = new.end(&reduced.iter().map(|&at| terms[at]).collect::<Values>());
-        let results = new.push(Op::Parallel(reducers), &operands, &[body]);
-        reduced.into_iter().zip(results).for_each(|(at, result)| new.store(outputs[at], part, result));
+        let new = &mut self.rewriter.new;
         self.copies.iter().for_each(|copy| copy.merge(new));
 
         let mut function = self.rewriter.new.finish(&[]);

@@ -19,7 +19,7 @@ pub(super) struct PrivateCopy {
     private: Value,
     /// Zero if the copy is not used.
     length: Value,
-    is_used: Value,
+    pub is_used: Value,
 }
 
 impl PrivateCopy {
@@ -45,13 +45,9 @@ impl PrivateCopy {
         let length = envelope.op(Op::Len, &[array]);
         let (elements, price) = (envelope.cast(Scalar::F64, length), envelope.literal(WORK_PER_ELEMENT));
         let cost = envelope.binary(Binary::Mul, elements, price);
-        let tests = [
-            envelope.compare(Compare::Le, cost, parts.work),
-            envelope.compare_int(Compare::Le, length, (MAX_BYTES / ty.bytes()).into()),
-            envelope.compare_int(Compare::Gt, parts.count, 1),
-        ];
-        let pays =
-            tests.into_iter().reduce(|a, b| envelope.binary(Binary::And, a, b)).expect("there are three");
+        let is_cheap = envelope.compare(Compare::Le, cost, parts.work);
+        let is_small = envelope.compare_int(Compare::Le, length, (MAX_BYTES / ty.bytes()).into());
+        let pays = envelope.binary(Binary::And, is_cheap, is_small);
         let zero = envelope.literal(0u64);
         let length = envelope.select(pays, length, zero);
 

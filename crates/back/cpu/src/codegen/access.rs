@@ -63,10 +63,7 @@ impl Lowering<'_> {
         let ty = Ty::from(scalar).times(self.gang.width);
         // If a program breaks the promise of `parallel`, a check and an access must still see one value.
         let may_race = self.is_shared.is_some() && self.written.contains(&self.roots.class(inst.operands[0]));
-        let settle = |this: &mut Self, loaded: Reg| match may_race {
-            true => this.out.value(loaded.ty, format_args!("freeze {loaded}")),
-            false => loaded,
-        };
+        let settle = |this: &mut Self, loaded: Reg| if may_race { this.out.freeze(loaded) } else { loaded };
         let parts = 0..self.gang.parts as usize;
         let is_shuffled =
             |stride: i64| self.gang.mask.is_none() && stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64;

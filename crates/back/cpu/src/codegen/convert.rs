@@ -27,7 +27,26 @@ impl Writer<'_> {
         int.bits() == 64 && x.ty.is_vector() && matches!(self.isa, Isa::Avx2 | Isa::Sse2)
     }
 
+    /// A 64-bit integer that an `f64` holds exactly, and that rounds to the same `f32` as `x`. Where `x` has
+    /// too many bits, the lowest one that stays is set if any below it was.
+    fn round_to_odd(&mut self, x: Reg, signed: bool) -> Reg {
+        const EXACT: u64 = 1 << f64::MANTISSA_DIGITS;
+        const EXCESS: u64 = u64::MAX >> f64::MANTISSA_DIGITS;
+        let excess = self.binary_bits("and", x, EXCESS);
+        let carried = self.binary_bits("add", excess, EXCESS);
+        let odd = self.binary("or", x, carried);
+        let odd = self.binary_bits("and", odd, !EXCESS);
+        let bias = if signed { EXACT } else { 0 };
+        let biased = self.binary_bits("add", x, bias);
+        let is_long = self.compare_bits("ugt", biased, bias + EXACT);
+        self.select(is_long, odd, x)
+    }
+
     fn int_to_float(&mut self, from: Scalar, to: Scalar, x: Reg) -> Reg {
+        // For NEON, LLVM 15 converts such vectors by way of `f64`, which would round twice.
+        let rounds_twice =
+            self.isa == Isa::Neon && x.ty.is_vector() && from.bits() == 64 && to == Scalar::F32;
+        let x = if rounds_twice { self.round_to_odd(x, from.is_signed()) } else { x };
         let whole = |out: &mut Self| out.convert(if from.is_signed() { "sitofp" } else { "uitofp" }, x, to);
         if !self.converts_by_lane(from, x) {
             return whole(self);

@@ -12,7 +12,7 @@ use crate::{
     isa::Isa,
 };
 use std::collections::{HashMap, HashSet};
-use trefoil_ir::{FuncId, Function, Inst, InstData, Op, Region, Value};
+use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Value};
 use trefoil_passes::analysis::{Ranges, Roots, Shape};
 
 #[derive(Clone, Copy)]
@@ -186,7 +186,13 @@ impl<'a> Lowering<'a> {
         }
         let part = |part: usize| {
             let operands: Regs = operands.iter().map(|operand| operand[part]).collect();
-            self.out.pure(self.f, inst, &operands, uniform)
+            let result = self.out.pure(self.f, inst, &operands, uniform);
+            // LLVM's strength reduction would look through these, and may compute them anew on each trip.
+            let is_opaque = matches!(
+                inst.op,
+                Op::Select | Op::Binary(Binary::Min | Binary::Max | Binary::Div | Binary::Rem)
+            );
+            if is_opaque && result.ty == Ty::WORD { self.out.freeze(result) } else { result }
         };
         let regs = (0..operands[0].len()).map(part).collect();
         self.values.insert(result, regs);
@@ -221,7 +227,7 @@ impl<'a> Lowering<'a> {
             let part = |part: u32| {
                 let at = self.out.offset(ty, output, Reg::word(part * self.gang.width));
                 let vector = self.out.load(ty.times(self.gang.width), at, None);
-                self.out.value(vector.ty, format_args!("freeze {vector}"))
+                self.out.freeze(vector)
             };
             let regs = (0..self.gang.parts).map(part).collect();
             self.values.insert(result, regs);

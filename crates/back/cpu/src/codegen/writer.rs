@@ -197,6 +197,11 @@ impl Writer<'_> {
         self.binary(op, a, b)
     }
 
+    /// The same value, which LLVM can no longer trace to its source.
+    pub fn freeze(&mut self, x: Reg) -> Reg {
+        self.value(x.ty, format_args!("freeze {x}"))
+    }
+
     pub fn not(&mut self, x: Reg) -> Reg {
         self.binary_bits("xor", x, u64::MAX)
     }
