@@ -35,7 +35,10 @@ impl Writer<'_> {
                 self.arithmetic(op, Operands { constant: constant(0), uniform: None, ..known }, b, a)
             }
             (&Op::Binary(op), &[a, b]) => self.arithmetic(op, known, a, b),
-            (&Op::Compare(op), &[a, b]) => self.comparison(op, ty, a, b),
+            (&Op::Compare(op), &[a, b]) => {
+                let [a, b] = constant(1).and_then(|limit| self.squeezed(a, limit)).unwrap_or([a, b]);
+                self.comparison(op, ty, a, b)
+            }
             (Op::Fma, _) => self.intrinsic("fma", operands),
             (Op::Select, &[condition, a, b]) => self.select(condition, a, b),
             (&Op::Cast(to), &[x]) => self.cast(ty, to, x),
@@ -118,6 +121,26 @@ impl Writer<'_> {
         let zero_bits = self.binary(if is_min { "or" } else { "and" }, bits_a, bits_b);
         let (tied, are_equal) = (self.convert("bitcast", zero_bits, a.ty), self.compare("oeq", a, b));
         self.select(are_equal, tied, result)
+    }
+
+    /// An integer that takes several registers, saturated into one, and a small constant to compare
+    /// it with. Several comparisons then share one narrowing, where each mask would need its own.
+    fn squeezed(&mut self, x: Reg, limit: Constant) -> Option<[Reg; 2]> {
+        let (ty, bits) = (limit.ty(), self.isa.vector_bytes() * 8 / x.ty.lanes);
+        let narrow = Scalar::ALL.into_iter().find(|narrow| {
+            narrow.is_int() && narrow.bits() == bits && narrow.is_signed() == ty.is_signed()
+        })?;
+        let is_inside =
+            (narrow.min_int() < limit.as_int() || !ty.is_signed()) && limit.as_int() < narrow.max_int();
+        (ty.is_int() && bits < ty.bits().min(32) && is_inside).then(|| {
+            let clamps = [(Binary::Min, narrow.max_int()), (Binary::Max, narrow.min_int())];
+            let clamped = clamps.into_iter().fold(x, |x, (op, bound)| {
+                let bound = self.constant(x.ty, bound as u64);
+                self.arithmetic(op, Operands::of_type(ty), x, bound)
+            });
+            let narrowed = self.resize(clamped, bits, false);
+            [narrowed, self.constant(narrowed.ty, limit.bits())]
+        })
     }
 
     pub fn comparison(&mut self, op: Compare, ty: Scalar, a: Reg, b: Reg) -> Reg {

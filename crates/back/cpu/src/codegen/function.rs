@@ -215,21 +215,16 @@ impl<'a> Lowering<'a> {
                 .for_each(|(&result, reg)| self.bind_uniform(result, reg));
         }
         let (arguments, mask) = (self.spill(&inst.operands), self.active());
-        let outputs: Vec<Reg> = (0..types.len()).map(|at| self.scratch(arguments.len() + at)).collect();
+        let first_slot = arguments.len();
         self.each_lane(&mask, |this, lane| {
             let arguments = this.pick(&arguments, lane);
-            for (result, &output) in call(this, arguments).into_iter().zip(&outputs) {
-                let at = this.out.offset(result.ty, output, lane);
-                this.out.store(result, at, None);
-            }
+            call(this, arguments)
+                .into_iter()
+                .zip(first_slot..)
+                .for_each(|(result, slot)| this.put_lane(slot, lane, result));
         });
-        for ((&result, ty), output) in inst.results.iter().zip(types).zip(outputs) {
-            let part = |part: u32| {
-                let at = self.out.offset(ty, output, Reg::word(part * self.gang.width));
-                let vector = self.out.load(ty.times(self.gang.width), at, None);
-                self.out.freeze(vector)
-            };
-            let regs = (0..self.gang.parts).map(part).collect();
+        for ((&result, ty), slot) in inst.results.iter().zip(types).zip(first_slot..) {
+            let regs = self.reload(slot, ty);
             self.values.insert(result, regs);
         }
     }

@@ -100,6 +100,10 @@ impl Lowering<'_> {
         }
     }
 
+    pub fn all_shaped_like(&mut self, values: &[Value], targets: &[Value]) -> Vec<Regs> {
+        values.iter().zip(targets).map(|(&value, &target)| self.shaped_like(value, target)).collect()
+    }
+
     pub fn bind_uniform(&mut self, value: Value, scalar: Reg) {
         let regs =
             if self.shape(value) == Shape::Varying { self.spread(scalar, 0) } else { [scalar][..].into() };
@@ -116,6 +120,14 @@ impl Lowering<'_> {
 
     pub fn get_all(&mut self, variables: &[Variable]) -> Regs {
         variables.iter().map(|&variable| self.out.get(variable)).collect()
+    }
+
+    pub fn assign(&mut self, variables: &[Vec<Variable>], values: &[Regs]) {
+        variables.iter().zip(values).for_each(|(variables, regs)| self.set_all(variables, regs));
+    }
+
+    pub fn read(&mut self, variables: &[Vec<Variable>]) -> Vec<Regs> {
+        variables.iter().map(|variables| self.get_all(variables)).collect()
     }
 
     pub fn active(&mut self) -> Regs {
@@ -201,11 +213,19 @@ impl Lowering<'_> {
 
     /// Uses the first slots of [`scratch`](Self::scratch).
     pub fn spill(&mut self, values: &[Value]) -> Vec<Spilled> {
-        let spill = |(slot, &value): (usize, &Value)| match self.shape(value).stride() {
-            Some(stride) => Spilled::Linear { first: self.scalar(value), stride },
-            None => self.spill_vectors(slot, &self.values[&value].clone()),
+        let spill = |(slot, &value): (usize, &Value)| {
+            let regs = self.shaped_like(value, value);
+            self.spill_as(slot, &regs, value)
         };
         values.iter().enumerate().map(spill).collect()
+    }
+
+    /// Spills registers that have the form of `like`.
+    pub fn spill_as(&mut self, slot: usize, regs: &[Reg], like: Value) -> Spilled {
+        match self.shape(like).stride() {
+            Some(stride) => Spilled::Linear { first: regs[0], stride },
+            None => self.spill_vectors(slot, regs),
+        }
     }
 
     pub fn spill_vectors(&mut self, slot: usize, vectors: &[Reg]) -> Spilled {
@@ -215,6 +235,23 @@ impl Lowering<'_> {
             self.out.store(vector, at, None);
         }
         Spilled::InMemory { address, ty: vectors[0].ty.scalar() }
+    }
+
+    pub fn put_lane(&mut self, slot: usize, lane: Reg, scalar: Reg) {
+        let address = self.scratch(slot);
+        let at = self.out.offset(scalar.ty, address, lane);
+        self.out.store(scalar, at, None);
+    }
+
+    /// All lanes of a slot. Some may never have been written.
+    pub fn reload(&mut self, slot: usize, ty: Ty) -> Regs {
+        let address = self.scratch(slot);
+        let part = |part: u32| {
+            let at = self.out.offset(ty, address, Reg::word(part * self.gang.width));
+            let vector = self.out.load(ty.times(self.gang.width), at, None);
+            self.out.freeze(vector)
+        };
+        (0..self.gang.parts).map(part).collect()
     }
 
     pub fn pick(&mut self, spilled: &[Spilled], lane: Reg) -> Vec<Reg> {

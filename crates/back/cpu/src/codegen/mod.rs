@@ -7,7 +7,7 @@ mod access;
 mod accumulate;
 mod allocate;
 mod arithmetic;
-mod control;
+mod branch;
 mod convert;
 mod divide;
 mod fault;
@@ -17,6 +17,7 @@ mod interleave;
 mod parallel;
 mod reduce;
 mod register;
+mod repeat;
 mod schedule;
 mod writer;
 
