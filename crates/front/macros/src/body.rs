@@ -77,12 +77,6 @@ pub fn is_anonymous(ty: &impl ToTokens) -> bool {
 }
 
 fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> Result<TokenStream> {
-    if let Some(keyword) = signature.asyncness {
-        return refuse(keyword, "`async`", "make it a plain function");
-    }
-    if let syn::Safety::Unsafe(keyword) = signature.safety {
-        return refuse(keyword, "`unsafe`", "make it a safe function");
-    }
     prepare(|preparer| preparer.visit_block_mut(&mut block))?;
     let name = signature.ident.unraw().to_string();
     let own_params = signature.generics.type_params().map(|param| param.ident.to_string());
@@ -154,7 +148,7 @@ impl Translator {
             true => quote!(let #pattern = #witness.bind(__trefoil::never());),
             false => quote!(let #pattern: #ty = __trefoil::never();),
         };
-        Ok((crate::pattern::coerced(tree, &ty), shadow))
+        Ok((self.coerced(tree, &ty), shadow))
     }
 
     /// An `Expr` of the tree.

@@ -3,6 +3,7 @@
 use crate::{
     Options,
     body::{Context, argument, describe, is_anonymous},
+    refuse,
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -18,6 +19,7 @@ pub fn expand(function: ItemFn, options: Options) -> Result<TokenStream> {
     if let Some(receiver) = sig.receiver() {
         return Err(Error::new_spanned(receiver, "put `#[kernel]` on the `impl` around this method"));
     }
+    check_qualifiers(sig)?;
     let (name, allow) = (&sig.ident, allow_lints(attrs));
     let context = Context { options, tracks_caller: tracks_caller(attrs), impl_params: None };
     let hidden =
@@ -35,6 +37,14 @@ pub fn expand(function: ItemFn, options: Options) -> Result<TokenStream> {
             #hidden
         }
     })
+}
+
+pub fn check_qualifiers(signature: &Signature) -> Result<()> {
+    match (signature.asyncness, &signature.safety) {
+        (Some(keyword), _) => refuse(keyword, "`async`", "make it a plain function"),
+        (_, syn::Safety::Unsafe(keyword)) => refuse(keyword, "`unsafe`", "make it a safe function"),
+        _ => Ok(()),
+    }
 }
 
 /// The names of a kernel's hidden functions.
@@ -77,6 +87,7 @@ impl Hidden {
         }
         let (generics, turbofish) = (&signature.generics, turbofish(&signature.generics));
         let (bounds, output) = (&generics.where_clause, result_type(signature));
+        let outliving = outliving(generics);
         let (body, callee) = (describe(signature, block, context), crate::builtin::private("callee"));
         quote! {
             #[doc(hidden)]
@@ -88,11 +99,23 @@ impl Hidden {
                 (#original #turbofish(#(#args),*), #callee)
             }
 
-            fn #describer #generics(#(#witnesses),*) -> ::trefoil::__private::syntax::Instance #bounds {
+            fn #describer #generics(#(#witnesses),*) -> ::trefoil::__private::syntax::Instance #outliving {
                 #body
             }
         }
     }
+}
+
+/// The `where` clause, and that everything outlives every lifetime. The types of a function's parameters
+/// imply such bounds, and the function that describes it has no parameters.
+fn outliving(generics: &Generics) -> TokenStream {
+    let given = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let implied = generics.lifetimes().map(|param| {
+        let types = generics.type_params().map(|param| &param.ident);
+        let (lifetime, others) = (&param.lifetime, generics.lifetimes().map(|param| &param.lifetime));
+        quote!(Self: #lifetime, #(#types: #lifetime,)* #(#others: #lifetime,)*)
+    });
+    quote!(where #(#given,)* #(#implied)*)
 }
 
 /// Generated code holds copies of the user's tokens, and rustc has linted those once already.

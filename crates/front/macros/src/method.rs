@@ -4,7 +4,7 @@ use crate::{
     Options,
     body::{Context, describe, is_anonymous},
     builtin,
-    function::{Hidden, allow_lints, ends_in, first_argument, tracks_caller},
+    function::{Hidden, allow_lints, check_qualifiers, ends_in, first_argument, tracks_caller},
 };
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -19,6 +19,7 @@ pub fn expand(block: ItemImpl, options: Options) -> Result<TokenStream> {
     let mut output = TokenStream::new();
     for item in &block.items {
         let ImplItem::Fn(method) = item else { continue };
+        check_qualifiers(&method.sig)?;
         let mut method = method.clone();
         AssociatedTypes(&block).visit_impl_item_fn_mut(&mut method);
         let params = block.generics.type_params().map(|param| param.ident.to_string());

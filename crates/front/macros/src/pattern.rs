@@ -52,7 +52,11 @@ impl Translator {
         let kind = match pattern {
             Pat::Wild(_) | Pat::Rest(_) => quote!(Wild),
             Pat::Paren(paren) => return self.pattern(&mut paren.pat, refutability),
-            Pat::Type(typed) => return Ok(coerced(self.pattern(&mut typed.pat, refutability)?, &typed.ty)),
+            Pat::Type(typed) => {
+                return self
+                    .pattern(&mut typed.pat, refutability)
+                    .map(|inner| self.coerced(inner, &typed.ty));
+            }
             Pat::Ident(name) if name.ident == "None" => quote!(None),
             Pat::Path(path) if is_option_variant(&path.path, "None") => quote!(None),
             Pat::Ident(name) if refutability == Refutability::Irrefutable || !is_constant(name) => {
@@ -183,19 +187,16 @@ impl Translator {
         }
         Ok(parts)
     }
-}
 
-/// The pattern for a value that is declared to have this type.
-pub fn coerced(pattern: TokenStream, ty: &Type) -> TokenStream {
-    match ungrouped(ty) {
-        Type::Reference(reference)
-            if !matches!(ungrouped(&reference.elem), Type::Reference(_))
-                && !is_named(&reference.elem, "Vec") =>
-        {
-            let access = access(reference.mutability);
-            quote!(Pattern::Coerce(#access, &#pattern))
-        }
-        _ => pattern,
+    /// The pattern for a value that is declared to have this type.
+    pub fn coerced(&self, pattern: TokenStream, ty: &Type) -> TokenStream {
+        let Type::Reference(reference) = ungrouped(ty) else { return pattern };
+        let target = ungrouped(&reference.elem);
+        let may_be_reference = matches!(target, Type::Reference(_))
+            || is_named(target, "Vec")
+            || self.type_params.iter().any(|param| is_named(target, param));
+        let access = access(reference.mutability);
+        if may_be_reference { pattern } else { quote!(Pattern::Coerce(#access, &#pattern)) }
     }
 }
 

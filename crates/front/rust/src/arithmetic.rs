@@ -199,7 +199,7 @@ impl Lowerer {
 
     /// `val as ty`.
     pub fn convert(&mut self, val: Val, ty: &Type) -> Flow {
-        Ok(match (val, ty.shape) {
+        Ok(match (self.referent(val)?, ty.shape) {
             (Val::Scalar(x), Shape::Scalar) => self.cast(ty.unit, x).into(),
             (Val::Enum(from, position), Shape::Scalar) => self.discriminant(from, position, ty.unit).into(),
             (val, _) => val,

@@ -6,7 +6,7 @@ use crate::{
     syntax::{Access, Site},
     val::{Group, Place, Val},
 };
-use std::cmp::Ordering;
+
 use trefoil_ir::{Binary, Compare, Scalar, Value};
 
 /// How many parts or variants of a type are tried on the host.
@@ -121,7 +121,7 @@ impl Lowerer {
         let samples = ascending_samples(ty);
         let agrees = |(i, a): (usize, &Vec<u8>), (j, b): (usize, &Vec<u8>)| match is_equality {
             true => equal.is_none_or(|equal| equal(a, b) == (i == j)),
-            false => order.is_none_or(|order| order(a, b) == Some::<Ordering>(i.cmp(&j))),
+            false => order.is_none_or(|order| order(a, b) == Some(i.cmp(&j))),
         };
         if samples.iter().enumerate().all(|a| samples.iter().enumerate().all(|b| agrees(a, b))) {
             return Ok(());

@@ -113,7 +113,7 @@ impl Lowerer {
                 let (val, len) = (self.value(element)?, self.number(len)?);
                 let slice = self.vector(self.type_at(site), len)?;
                 self.initialize(slice, val)?;
-                Val::slice(Access::Mutable, slice)
+                Val::slice(Access::Owned, slice)
             }
             Kind::Struct(site, fields, base) => self.record(site, fields, base)?,
             Kind::Some(payload) => self.value(payload).map(|payload| self.some(payload))?,

@@ -18,6 +18,7 @@ mod memory;
 mod message;
 mod pattern;
 mod place;
+mod reference;
 mod sequence;
 pub mod syntax;
 mod val;

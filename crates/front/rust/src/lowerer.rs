@@ -47,7 +47,7 @@ pub struct Lowerer {
     /// How many loops are open, and how many of them are parallel.
     pub loops: usize,
     pub parallel_loops: usize,
-    /// How many loops surround the outermost place that has grown since a loop read it.
+    /// How many loops surround the outermost place that has grown since a loop used it.
     pub outgrown: Option<usize>,
     pub kernels: HashMap<usize, Rc<Kernel>>,
     pub tables: HashMap<Arc<Table>, Value>,

@@ -52,6 +52,9 @@ impl Lowerer {
                 let address = self.table(element.unit, bytes.clone());
                 Place::Slice(Slice { address, len: self.size(len), element, whole: None })
             }
+            Data::List(ref items) => {
+                Place::Group(Group::Array(None), items.iter().map(|item| self.constant(item)).collect())
+            }
             Data::Reference(ref data) => Place::Value(Val::reference(Access::Shared, self.constant(data))),
         }
     }

@@ -273,24 +273,26 @@ impl Lowerer {
                 parts.push(self.element(&sequence, index)?);
             }
         }
-        if rest.is_some() {
-            let middle = match sequence {
-                Sequence::List(None, elements) => {
-                    Place::Group(Group::Array(None), elements[before..elements.len() - after].into())
-                }
-                _ if !rest.is_some_and(Pattern::binds) => Place::Value(Val::unit()),
-                _ if by_value => {
-                    return self
-                        .refuse("a copy of the rest of an array", "match on a reference to the array");
-                }
-                _ => {
-                    let (slice, start) = (self.slice(place)?, self.size(before));
-                    let len = self.sub(tail, start);
-                    Place::Slice(self.subslice(slice, start, len))
-                }
-            };
-            parts.insert(before, middle);
-        }
+        let Some(rest) = rest else { return Ok(parts) };
+        let middle = match self.b.int_constant(tail) {
+            _ if !rest.binds() => Place::Value(Val::unit()),
+            Some(end) if by_value || matches!(sequence, Sequence::List(None, _)) => {
+                let elements = (before..end as usize).map(|index| {
+                    let index = self.size(index);
+                    self.check_limits().and_then(|()| self.element(&sequence, index))
+                });
+                Place::Group(Group::Array(None), elements.collect::<Flow<_>>()?)
+            }
+            None if by_value => {
+                return self.refuse("a copy of the rest of this array", "match on a reference to it");
+            }
+            _ => {
+                let (slice, start) = (self.slice(place)?, self.size(before));
+                let len = self.sub(tail, start);
+                Place::Slice(self.subslice(slice, start, len))
+            }
+        };
+        parts.insert(before, middle);
         Ok(parts)
     }
 }

@@ -166,7 +166,7 @@ impl Lowerer {
             }
             Place::Option(flag, payload) => match payload.settled() {
                 Place::Pending(pending) => {
-                    pending.note_read(self);
+                    pending.note_use(self);
                     (self.b.literal(false), None)
                 }
                 payload => (self.b.get(*flag), Some(payload.clone())),

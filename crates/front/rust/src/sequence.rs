@@ -107,17 +107,6 @@ impl Lowerer {
         }
     }
 
-    /// Whether a place is a sequence that is in memory, or could be put there.
-    pub fn is_addressable(&self, place: &Place) -> bool {
-        let is_opaque = matches!(
-            place.settled(),
-            Place::Group(Group::Array(None), _)
-                | Place::Value(Val::Group(Group::Array(None), _))
-                | Place::Choice(..)
-        );
-        place.holds_sequence() && !is_opaque
-    }
-
     /// The elements in memory. Those that are not there yet cannot be written, since a `mut` array always is.
     pub fn slice(&mut self, place: &Place) -> Flow<Slice> {
         match self.sequence(place)? {
@@ -127,7 +116,7 @@ impl Lowerer {
                 let address = self.spill(ty, array)?;
                 Ok(self.elements(address, ty))
             }
-            Sequence::List(None, _) => self.refuse("a slice of references", "index the whole array instead"),
+            Sequence::List(None, _) => self.refuse("a slice of this array", "index the whole array instead"),
         }
     }
 

@@ -56,6 +56,8 @@ pub enum Data {
     Slice(&'static Type, usize, Vec<u8>),
     /// A shared reference.
     Reference(Box<Data>),
+    /// An array or slice of references.
+    List(Vec<Data>),
 }
 
 /// A function or a method.
@@ -189,6 +191,8 @@ pub enum Access {
     Shared,
     /// `&mut`
     Mutable,
+    /// That of a `Vec` to its elements. Only lowering makes these.
+    Owned,
 }
 
 /// A call of a function or method.

@@ -1,11 +1,7 @@
 //! What Rust's values and places become while a kernel is lowered.
 
 use crate::{
-    Shape, Type,
-    builtin::Iter,
-    call::Closure,
-    holder::{Pending, Reference},
-    syntax::Access,
+    Shape, Type, builtin::Iter, call::Closure, holder::Pending, reference::Reference, syntax::Access,
 };
 use std::rc::Rc;
 use trefoil_ir::{Value, Variable};
@@ -27,7 +23,7 @@ pub enum Val {
         ty: &'static Type,
         unique: bool,
     },
-    /// A reference. A `Vec` is a mutable one to its elements.
+    /// A reference. A `Vec` is one that owns its elements.
     Ref(Access, Rc<Place>),
     Text(&'static str),
     Closure(Rc<Closure>),
@@ -107,7 +103,7 @@ impl Val {
 
     /// A shared reference to a temporary.
     pub fn borrowed(self) -> Self {
-        Self::reference(Access::Shared, Place::Value(self))
+        Self::reference(Access::Shared, Place::Value(self.shared()))
     }
 
     /// The same value, fit to be used more than once.
@@ -188,6 +184,17 @@ impl Place {
                     | Self::Value(Val::Bulk { .. } | Val::Group(Group::Array(_), _))
             )
         })
+    }
+
+    /// Whether it is a sequence that is in memory, or could be put there.
+    pub fn is_addressable(&self) -> bool {
+        let is_opaque = matches!(
+            self.settled(),
+            Self::Group(Group::Array(None), _)
+                | Self::Value(Val::Group(Group::Array(None), _))
+                | Self::Choice(..)
+        );
+        self.holds_sequence() && !is_opaque
     }
 
     pub fn holds_option(&self) -> bool {

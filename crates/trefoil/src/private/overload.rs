@@ -95,13 +95,11 @@ pub trait Method<const NAME: u64> {
     type Owner;
 }
 
-#[diagnostic::do_not_recommend]
-impl<const NAME: u64, T: Method<NAME>> Method<NAME> for &T {
+impl<const NAME: u64, T: Method<NAME> + ?Sized> Method<NAME> for &T {
     type Owner = T::Owner;
 }
 
-#[diagnostic::do_not_recommend]
-impl<const NAME: u64, T: Method<NAME>> Method<NAME> for &mut T {
+impl<const NAME: u64, T: Method<NAME> + ?Sized> Method<NAME> for &mut T {
     type Owner = T::Owner;
 }
 

@@ -246,6 +246,20 @@ impl<T: Static<M> + ?Sized, M> Static<(M,)> for &T {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl<T: Static<M> + ?Sized, M> Static<[M; 1]> for [&T] {
+    fn data(&self) -> Data {
+        Data::List(self.iter().map(|item| Data::Reference(T::data(item).into())).collect())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Static<M> + ?Sized, M, const N: usize> Static<[M; 1]> for [&T; N] {
+    fn data(&self) -> Data {
+        <[&T] as Static<[M; 1]>>::data(self)
+    }
+}
+
 /// Stands in for the type beside a function with `N` parameters, where that is no kernel.
 pub struct CoreFunction<const N: usize>;
 

@@ -258,6 +258,19 @@ fn constants_and_statics() {
 }
 
 #[test]
+fn a_constant_list_of_slices() {
+    const WORDS: [&[u8]; 3] = [b"a", b"bcd", b""];
+
+    #[kernel]
+    fn last_letter(i: usize) -> (Option<u8>, usize) {
+        (WORDS[i].last().copied(), WORDS.iter().map(|word| word.len()).sum())
+    }
+    for i in 0..3 {
+        agree!(last_letter(i));
+    }
+}
+
+#[test]
 fn option_methods() {
     #[kernel]
     fn all(a: Option<i32>, b: Option<i32>) -> ([i32; 5], [Option<i32>; 8], [bool; 4]) {

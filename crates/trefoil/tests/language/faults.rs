@@ -51,7 +51,7 @@ fn arithmetic() {
     fn compute(how: u8, mut a: i32, b: i32) -> i32 {
         match how {
             0 => 1 + a / b,
-            1 => (a + 0) % b,
+            1 => a.min(0) % b,
             2 => {
                 a /= b;
                 a
@@ -98,7 +98,7 @@ fn assertions_and_panics() {
 fn conversions_that_may_fail() {
     #[kernel]
     fn narrow(x: i64, bytes: &[u8]) -> (Option<u8>, i16, bool, u32, usize) {
-        let or_zero = if let Ok(size) = usize::try_from(x) { size } else { 0 };
+        let or_zero = if let Ok(size) = usize::try_from(x) { size + 1 } else { 0 };
         let word = u32::from_le_bytes(bytes[1..].try_into().unwrap());
         (x.try_into().ok(), i16::try_from(x).unwrap(), i8::try_from(x).is_err(), word, or_zero)
     }

@@ -73,8 +73,8 @@ fn searches() {
             x.iter().copied().max_by_key(|v| v % 10),
             x.iter().copied().min_by(|a, b| (a % 10).cmp(&(b % 10)).then(b.cmp(a))),
             x.iter().copied().reduce(|a, b| a / 2 + b),
-            x.iter().filter(|v| **v < limit).last().copied(),
-            x.iter().copied().filter(|v| *v < limit).next(),
+            x.iter().take_while(|v| **v < limit).last().copied(),
+            x.iter().copied().step_by(2).next(),
         ];
         let tests = [x.iter().any(|&v| v > limit), x.iter().all(|&v| v > -limit)];
         (

@@ -10,6 +10,7 @@
 mod harness;
 
 mod calls;
+mod compiling;
 mod control;
 mod data;
 mod faults;

@@ -28,7 +28,7 @@ fn literals_ranges_constants_and_guards() {
     fn grade(x: &[i32], out: &mut [i32]) {
         for i in parallel(0..x.len()) {
             out[i] = match x[i] {
-                0 | 1 | -1 => 0,
+                0 | 1 | -3 => 0,
                 LIMIT => 1,
                 n @ 2..=9 => n,
                 n @ (10..LIMIT | -20..-10) if n % 2 == 0 => -n,
@@ -80,8 +80,8 @@ fn each_alternative_gets_its_try_at_the_guard() {
 #[test]
 fn slices_and_arrays() {
     #[kernel]
-    fn shape(x: &[i32], [first, .., last]: [i32; 4]) -> i32 {
-        let (mut rest, mut sum) = (x, first * last);
+    fn shape(x: &[i32], [first, middle @ .., last]: [i32; 4]) -> i32 {
+        let (mut rest, mut sum) = (x, first * last + middle[x.len() % 2]);
         while let [a, b, tail @ ..] = rest {
             sum += a * b;
             rest = tail;

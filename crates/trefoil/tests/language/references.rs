@@ -103,6 +103,24 @@ fn a_loop_reads_a_reference_before_it_writes_one() {
 }
 
 #[test]
+fn a_loop_sets_a_reference_back() {
+    #[kernel]
+    fn last_choice(x: &[i32], n: usize) -> i32 {
+        let mut part = x;
+        for i in 0..n {
+            part = x;
+            if i % 3 == 0 {
+                part = &x[i + 1..];
+            }
+        }
+        part[0]
+    }
+    for n in 0..6 {
+        agree!(last_choice(&ints(9), n));
+    }
+}
+
+#[test]
 fn kernels_return_borrows() {
     #[kernel]
     fn row(matrix: &mut [i32], width: usize, at: usize) -> &mut [i32] {
@@ -113,6 +131,7 @@ fn kernels_return_borrows() {
     }
 
     #[kernel]
+    #[allow(clippy::manual_find)]
     fn first_above(x: &[i32], limit: i32) -> Option<&i32> {
         for value in x {
             if *value > limit {
@@ -157,6 +176,26 @@ fn slices_of_arrays_of_different_lengths() {
     for order in 0..3 {
         agree!(taps(order, 7));
     }
+}
+
+#[test]
+fn references_to_references() {
+    #[kernel]
+    fn exchange<T>(a: &mut T, b: &mut T) {
+        swap(a, b);
+    }
+
+    #[kernel]
+    fn layers(x: i32) -> ([i32; 2], [i32; 2], i32) {
+        let (mut first, mut second) = ([x, 1], [2, 3]);
+        let (mut a, mut b) = (&mut first, &mut second);
+        exchange(&mut a, &mut b);
+        a[0] = 9;
+        let parts: [&[i32]; 2] = [&[x], &[1, 2, 3]];
+        let longest = *parts.iter().max_by_key(|part| part.len()).unwrap();
+        (first, second, longest.iter().sum())
+    }
+    agree!(layers(7));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use trefoil::{kernel, parallel};
 #[test]
 fn every_kind_of_range_slices() {
     #[kernel]
+    #[allow(clippy::redundant_slicing)]
     fn sums(x: &[i32], a: usize, b: usize) -> [i32; 8] {
         let parts = [&x[a..b], &x[a..], &x[..b], &x[..], &x[a..=b], &x[..=a], &x[a..][..2], &x[a..b][1..]];
         parts.map(|part| part.iter().sum::<i32>() + part.len() as i32)
@@ -77,6 +78,20 @@ fn vectors_are_temporaries() {
         total
     }
     agree!(blend(&floats(20), 3));
+}
+
+#[test]
+fn a_vector_is_consumed_or_passed_by_reference() {
+    #[kernel]
+    #[allow(clippy::ptr_arg)]
+    fn drain(x: &Vec<f32>, out: &mut Vec<usize>) -> usize {
+        for (mut value, out) in x.clone().into_iter().zip(out.iter_mut()) {
+            value *= value;
+            *out = value as usize;
+        }
+        out.len()
+    }
+    agree!(drain(&floats(5), &mut out); out = vec![0; 6]);
 }
 
 #[test]

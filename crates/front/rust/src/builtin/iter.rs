@@ -12,7 +12,7 @@ use crate::{
     val::{Place, Val},
 };
 use std::rc::Rc;
-use trefoil_ir::{Binary, Compare, Scalar, Value};
+use trefoil_ir::{Binary, Compare, Op, Scalar, Value};
 
 /// Lowers what is done with each item. It may be called for several loops.
 pub type Sink<'a> = dyn FnMut(&mut Lowerer, Val) -> Flow<()> + 'a;
@@ -64,8 +64,11 @@ impl Iter {
             Source::Indexed(indexed) if order.is_reversed => indexed.reversed(),
             Source::Indexed(indexed) => indexed.clone(),
         };
-        lowerer.counted_loop(indexed.bounds, order.is_parallel, |this, index| {
-            (indexed.item)(this, index).and_then(|item| sink(this, item))
+        let (runs, bounds) = indexed.guarded_bounds(lowerer);
+        lowerer.when(runs, |this| {
+            this.counted_loop(bounds, order.is_parallel, |this, index| {
+                (indexed.item)(this, index).and_then(|item| sink(this, item))
+            })
         })
     }
 
@@ -83,6 +86,18 @@ impl Iter {
 }
 
 impl Indexed {
+    /// A condition, and the bounds if it holds. Else there are no items. With the condition outside it,
+    /// a loop over `i - 1..=i + 1` has a constant count.
+    fn guarded_bounds(&self, lowerer: &mut Lowerer) -> (Value, [Value; 2]) {
+        let [start, end] = self.bounds;
+        match lowerer.b.expression(end) {
+            Some((Op::Select, &[condition, end, otherwise])) if otherwise == start => {
+                (condition, [start, end])
+            }
+            _ => (lowerer.b.literal(true), self.bounds),
+        }
+    }
+
     /// The number of items, as a `u64`.
     pub fn count(&self, lowerer: &mut Lowerer) -> Value {
         let [start, end] = self.bounds;
@@ -129,7 +144,10 @@ impl Lowerer {
     /// `val.into_iter()`.
     pub fn iterate(&mut self, val: Val) -> Flow<Iter> {
         let place = self.peel(Place::Value(val.clone()))?;
-        let access = if let Val::Ref(access, _) = val { Some(access) } else { None };
+        let access = match val {
+            Val::Ref(access, _) if access != Access::Owned => Some(access),
+            _ => None,
+        };
         match (Range::of(&val), val) {
             (Some(range), _) => self.each_number(range),
             (_, Val::Iter(items)) => Ok(items),
@@ -175,13 +193,24 @@ impl Lowerer {
 
     fn each_number(&mut self, Range { start, end, closed }: Range) -> Flow<Iter> {
         let Some(start) = start else { return self.unexpected() };
-        let known_end =
-            end.and_then(|end| self.b.int_constant(end)).filter(|&end| end < self.b.scalar(start).max_int());
-        Ok(match (end, closed, known_end) {
-            (Some(end), false, _) => over([start, end], |_, index| Ok(index.into())),
-            (_, _, Some(last)) => over([start, self.like(start, last + 1)], |_, index| Ok(index.into())),
+        let Some(end) = end else {
+            let count = self.b.literal(u64::MAX);
+            return Ok(self.progression(count, start, Binary::Add));
+        };
+        // A closed range is an open one, if either end is known to have room to move.
+        let ty = self.b.scalar(start);
+        Ok(match [start, end].map(|bound| self.b.int_constant(bound)) {
+            _ if !closed => over([start, end], |_, index| Ok(index.into())),
+            [_, Some(last)] if last < ty.max_int() => {
+                over([start, self.like(end, last + 1)], |_, index| Ok(index.into()))
+            }
+            [Some(first), _] if first > ty.min_int() => {
+                over([self.like(start, first - 1), end], |this, index| {
+                    Ok(this.binary_int(Binary::Add, index, 1).into())
+                })
+            }
             _ => {
-                let count = end.map_or(self.b.literal(u64::MAX), |last| self.closed_count(start, last));
+                let count = self.closed_count(start, end);
                 self.progression(count, start, Binary::Add)
             }
         })

@@ -125,7 +125,7 @@ impl Lowerer {
         let source = self.slice(place)?;
         let vector = self.vector(source.element, source.len)?;
         self.copy(vector, source)?;
-        Ok(Val::slice(Access::Mutable, vector))
+        Ok(Val::slice(Access::Owned, vector))
     }
 
     /// `chunks`, `chunks_exact` or `windows`.

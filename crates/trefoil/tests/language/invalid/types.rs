@@ -1,0 +1,63 @@
+#![allow(unused)]
+
+use trefoil::{Device, Value, kernel};
+
+#[derive(Clone, Copy, Value)]
+struct Meters(f32);
+
+impl Meters {
+    fn doubled(self) -> Self {
+        Self(self.0 * 2.0)
+    }
+}
+
+impl std::ops::Neg for Meters {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+fn plain(x: f32) -> f32 {
+    x
+}
+
+#[kernel]
+fn calls_a_plain_function(x: f32) -> f32 {
+    plain(x) //~ a_callee_must_be_marked_as_kernel
+}
+
+#[kernel]
+fn calls_a_plain_method(x: Meters) -> Meters {
+    x.doubled() //~ if the method is yours, put `#[kernel]` on its `impl`
+}
+
+#[kernel]
+fn uses_a_plain_operator(x: Meters) -> Meters {
+    -x //~ put `#[kernel]` on the operator's `impl`
+}
+
+#[kernel]
+fn sorts(x: &mut [u8]) {
+    x.sort(); //~ write it as a loop or a `#[kernel]` function
+}
+
+#[kernel]
+fn widens(x: u64) -> u64 {
+    (x as u128 >> 64_u32) as u64 //~ kernels cannot hold a `u128`
+}
+
+#[kernel]
+fn takes_a_string(name: String) {} //~ kernels cannot hold a `String`
+
+#[kernel]
+fn applies(f: impl Fn() -> u8) -> u8 {
+    f()
+}
+
+fn main() {
+    let device = Device::open("interp").unwrap();
+    applies::run(&device, || 1); //~ only other kernels can call this one
+    sorts::run(&device, &mut 1); //~ pass a `&mut` reference to a slice
+}
