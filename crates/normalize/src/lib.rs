@@ -43,8 +43,11 @@ pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
 /// Simplifies a function in SSA, and makes all its reductions explicit.
 fn reduce(f: &Function) -> Result<Function> {
     let mut f = simplify_keeping_updates(f);
-    if locals::is_indexed_by_loop(&f) {
-        f = tidy(&unroll(&f));
+    // Unrolling an outer loop may give an inner one constant bounds, as in a sort.
+    for _ in 0..3 {
+        if locals::is_indexed_by_loop(&f) {
+            f = tidy(&unroll(&f));
+        }
     }
     f = locals::split_arrays(&f).map_or(f, |split| tidy(&split));
     locals::check_allocations(&f)?;

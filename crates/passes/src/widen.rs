@@ -16,7 +16,10 @@ const MIN_TRIPS: i128 = 16;
 /// Accesses up to this many elements apart still share vectors.
 const MAX_DENSE_STRIDE: i128 = 4;
 
-/// Makes innermost `For` loops parallel. The function must be simplified.
+/// Widening must cut the gathers to less than one in so many.
+const MIN_GAIN: usize = 3;
+
+/// Makes `For` loops parallel, one in a nest at most. The function must be simplified.
 pub fn widen(f: &Function) -> Function {
     let ranges = Ranges::new(f);
     let mut chooser =
@@ -34,6 +37,20 @@ struct Update {
     only_if: Option<(Value, bool)>,
 }
 
+/// Loops to widen, and how many accesses in them must then gather or scatter.
+struct Choice {
+    loops: Vec<(Inst, Vec<Update>)>,
+    scattered: usize,
+}
+
+fn outermost_loops(f: &Function, region: Region) -> Vec<Inst> {
+    let of_inst = |&inst: &Inst| match f[inst].op.is_loop() {
+        true => vec![inst],
+        false => f[inst].regions.iter().flat_map(|&arm| outermost_loops(f, arm)).collect(),
+    };
+    f[region].insts.iter().flat_map(of_inst).collect()
+}
+
 struct Chooser<'a> {
     f: &'a Function,
     roots: Roots,
@@ -44,37 +61,50 @@ struct Chooser<'a> {
 impl Chooser<'_> {
     fn region(&mut self, region: Region) {
         let f = self.f;
-        for &inst in &f[region].insts {
-            let has_inside =
-                |test: fn(&Op) -> bool| f[inst].regions.iter().any(|&inner| f.contains(inner, test));
-            match f[inst].op {
-                Op::Parallel(_) if !has_inside(Op::is_parallel) => self.inside_parallel(inst),
-                Op::For if !has_inside(Op::is_loop) => {
-                    let is_dense = 2 * self.scattered(inst, inst) < self.accesses(inst).count().max(1);
-                    let updates = is_dense.then(|| self.as_parallel(inst)).flatten();
-                    self.chosen.extend(updates.map(|updates| (inst, updates)));
-                }
-                _ => f[inst].regions.iter().for_each(|&inner| self.region(inner)),
+        for inst in outermost_loops(f, region) {
+            let body = f[inst].regions[0];
+            let is_parallel = f[inst].op.is_parallel();
+            let choice = match is_parallel {
+                _ if f.contains(body, Op::is_parallel) => None,
+                // The rest of the body would run on one lane, so all its loops must widen, and gain much.
+                true => self.best_inside(body).filter(|choice| {
+                    let as_it_is: usize =
+                        outermost_loops(f, body).into_iter().map(|inner| self.scattered(inner, inst)).sum();
+                    MIN_GAIN * choice.scattered < as_it_is
+                }),
+                false => self
+                    .best(inst)
+                    .filter(|choice| MIN_GAIN * choice.scattered < self.accesses(inst).count().max(1)),
+            };
+            match choice {
+                Some(choice) => self.chosen.extend(choice.loops),
+                None if is_parallel && !f.contains(body, Op::is_parallel) => {}
+                None => self.region(body),
             }
         }
     }
 
-    /// Takes all the innermost loops or none, since the rest of the body then runs on one lane.
-    fn inside_parallel(&mut self, parallel: Inst) {
-        let f = self.f;
-        let is_innermost =
-            |&inst: &Inst| f[inst].op.is_loop() && !f.contains(f[inst].regions[0], Op::is_loop);
-        let loops: Vec<Inst> = f.walk(f[parallel].regions[0]).filter(is_innermost).collect();
-        if loops.iter().any(|&inner| f[inner].op != Op::For) {
-            return;
+    /// Widens a sequential loop or those inside it, whichever gathers less.
+    fn best(&self, of_loop: Inst) -> Option<Choice> {
+        let inside = self.best_inside(self.f[of_loop].regions[0]);
+        if inside.as_ref().is_some_and(|inside| inside.scattered == 0) {
+            return inside;
         }
-        let across_outer: usize = loops.iter().map(|&inner| self.scattered(inner, parallel)).sum();
-        let across_inner: usize = loops.iter().map(|&inner| self.scattered(inner, inner)).sum();
-        if across_inner < across_outer {
-            let all: Option<Vec<_>> =
-                loops.iter().map(|&inner| Some((inner, self.as_parallel(inner)?))).collect();
-            self.chosen.extend(all.into_iter().flatten());
-        }
+        let own = self.as_parallel(of_loop).map(|updates| Choice {
+            scattered: self.scattered(of_loop, of_loop),
+            loops: vec![(of_loop, updates)],
+        });
+        own.into_iter().chain(inside).min_by_key(|choice| choice.scattered)
+    }
+
+    fn best_inside(&self, region: Region) -> Option<Choice> {
+        let choices: Option<Vec<Choice>> =
+            outermost_loops(self.f, region).into_iter().map(|inner| self.best(inner)).collect();
+        choices?.into_iter().reduce(|mut all, choice| {
+            all.scattered += choice.scattered;
+            all.loops.extend(choice.loops);
+            all
+        })
     }
 
     fn accesses(&self, of_loop: Inst) -> impl Iterator<Item = Inst> {
@@ -97,10 +127,14 @@ impl Chooser<'_> {
     fn as_parallel(&self, for_loop: Inst) -> Option<Vec<Update>> {
         let f = self.f;
         let (data, body) = (&f[for_loop], f[for_loop].regions[0]);
+        if data.op != Op::For {
+            return None;
+        }
         let trips = &self.footprints.poly(data.operands[1]) - &self.footprints.poly(data.operands[0]);
         let is_plain = f.int_constant(f[body].yields[0]) == Some(1)
             && trips.as_constant().is_none_or(|trips| trips >= MIN_TRIPS)
-            && !f.contains(body, |op| matches!(op, Op::Print(_) | Op::Alloc(_)));
+            // After a trip that faults, a later one need not end.
+            && !f.contains(body, |op| matches!(op, Op::Print(_) | Op::Alloc(_) | Op::Loop));
         if !is_plain || !self.trips_are_independent(for_loop) {
             return None;
         }
@@ -112,7 +146,7 @@ impl Chooser<'_> {
 
     fn trips_are_independent(&self, for_loop: Inst) -> bool {
         let f = self.f;
-        let accesses: Vec<Inst> = self.accesses(for_loop).collect();
+        let accesses: Vec<Inst> = self.accesses(for_loop).take(MAX_ACCESSES + 1).collect();
         let class = |access: Inst| self.roots.class(f[access].operands[0]);
         let mut writes = accesses.iter().filter(|&&access| !matches!(f[access].op, Op::Load(_)));
         accesses.len() <= MAX_ACCESSES

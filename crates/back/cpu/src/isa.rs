@@ -49,6 +49,16 @@ impl Isa {
         }
     }
 
+    /// The number of vector registers.
+    pub(crate) const fn vector_registers(self) -> usize {
+        if matches!(self, Self::Avx512 | Self::Neon) { 32 } else { 16 }
+    }
+
+    /// Whether masks have registers of their own, and make no access dearer.
+    pub(crate) const fn has_mask_registers(self) -> bool {
+        matches!(self, Self::Avx512)
+    }
+
     /// LLVM's name for the least processor that has this instruction set.
     pub(crate) const fn baseline_cpu(self) -> &'static str {
         match self {

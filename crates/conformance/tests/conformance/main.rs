@@ -4,6 +4,7 @@ mod elsewhere;
 mod files;
 mod generator;
 mod huge_arrays;
+mod large_bodies;
 mod random;
 mod shrinker;
 

@@ -7,6 +7,9 @@
 use super::{Atom, Bounds, Poly, Ranges, Side, Terms};
 use trefoil_ir::{Binary, Function, Inst, Op, Value};
 
+/// A condition with this much to spare only fails after billions of iterations.
+const FAR: i128 = 1 << 30;
+
 /// The bytes that iteration `i` may touch: from `stride * i + first` to `stride * i + last`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -68,7 +71,8 @@ impl<'a> Footprints<'a> {
         let terms = Terms { outside: self.f[of_loop].regions[0], index: Some(index) };
         let end = |side| {
             let bound = self.bounds.bound(&offset, side, terms)?;
-            Some(bound.poly.split(index)).filter(|_| self.has_known_signs(&offset, of_loop, access))
+            let holds = |need: &Poly| need.constant_term() >= FAR || self.is_natural(need, [access; 2]);
+            bound.needs.iter().all(holds).then(|| bound.poly.split(index))
         };
         let ((stride, first), (last_stride, last)) = (end(Side::Lower)?, end(Side::Upper)?);
         let is_linear = stride == last_stride && stride.values().all(|value| value != index);
@@ -157,15 +161,6 @@ impl<'a> Footprints<'a> {
                 && self.ranges.of(self.f, start).low >= 0
                 && beside_rows(a)? == beside_rows(b)?,
         )
-    }
-
-    /// Whether the offset moves one way with each inner value, as bounding it assumes.
-    fn has_known_signs(&self, offset: &Poly, of_loop: Inst, access: Inst) -> bool {
-        let inner =
-            offset.values().filter(|&value| value != self.index(of_loop) && self.is_inside(value, of_loop));
-        inner.map(|value| offset.split(value).0).all(|factor| {
-            self.is_natural(&if factor.leans_positive() { factor } else { -&factor }, [access; 2])
-        })
     }
 
     /// Whether a value may change with the loop's iteration, the indices of inner loops being equal.

@@ -185,6 +185,12 @@ impl Prover<'_> {
                     let source = self.bounds.exact(data.operands[0]);
                     let moves = source.poly.values().any(|value| value == f[self.body].params[0]);
                     if moves && source.poly.as_value().is_none() {
+                        // A branch may well keep an unsigned index from going below 0. A signed one may go there.
+                        let caveats = if f.scalar(data.operands[0]).is_signed() {
+                            &Caveats::default()
+                        } else {
+                            caveats
+                        };
                         self.try_change(inst, Change::Number(source.poly), &source.needs, caveats);
                     }
                 }

@@ -138,6 +138,12 @@ fn only_loops_without_an_order_widen() {
 }
 
 #[test]
+fn the_columns_of_a_product_widen_though_a_loop_stands_inside() {
+    let f = widen(&function(&PRODUCT.replace("parallel %j", "for %j")));
+    assert_eq!(strides(&f, f[innermost_parallel(&f)].regions[0]), [Some(0), Some(1), Some(1)]);
+}
+
+#[test]
 fn a_counter_stays_uniform_when_lanes_break() {
     let f = simplify(&separate_carried(&function(
         "fn @f(%n: u32, %out: mut [u32]) {

@@ -146,6 +146,18 @@ impl Lowering<'_> {
         }
         let vectors = self.vectors(value);
         match addresses {
+            // No other thread sees a local array, and a blend is cheaper than a masked store.
+            Addresses::Strided(first, 1) if self.is_interleaved(inst.operands[0]) => {
+                for (part, vector) in vectors.into_iter().enumerate() {
+                    let address = self.lowest_address(vector.ty, first, 1, part);
+                    let blended = self.gang.mask_of(part).map_or(vector, |mask| {
+                        let old = self.out.load(vector.ty, address, class);
+                        self.out.select(mask, vector, old)
+                    });
+                    self.out.store(blended, address, class);
+                }
+            }
+
             Addresses::Strided(first, step @ (1 | -1)) => {
                 for (part, vector) in vectors.into_iter().enumerate() {
                     let address = self.lowest_address(vector.ty, first, step, part);
@@ -157,12 +169,14 @@ impl Lowering<'_> {
             Addresses::Strided(first, stride @ 2..=MAX_SHUFFLED_STRIDE) => {
                 self.defer_store(inst, first, stride, vectors)
             }
-            addresses => {
-                let (pointers, mask) = (self.pointers(addresses, scalar), self.active());
-                for (part, vector) in vectors.into_iter().enumerate() {
-                    self.store_where(vector, pointers[part], Some(mask[part]), class);
-                }
-            }
+            addresses => self.scatter(&vectors, addresses, scalar, class),
+        }
+    }
+
+    pub fn scatter(&mut self, vectors: &[Reg], addresses: Addresses, ty: Scalar, class: AliasClass) {
+        let (pointers, mask) = (self.pointers(addresses, ty), self.active());
+        for (part, &vector) in vectors.iter().enumerate() {
+            self.store_where(vector, pointers[part], Some(mask[part]), class);
         }
     }
 

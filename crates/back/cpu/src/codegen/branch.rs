@@ -66,9 +66,14 @@ impl Lowering<'_> {
     fn diverging_branch(&mut self, inst: &InstData) -> Vec<Regs> {
         let holds = self.vectors(inst.operands[0]);
         let fails: Regs = holds.iter().map(|&holds| self.out.not(holds)).collect();
-        let masks = [self.active_where(&holds), self.active_where(&fails)];
+        let mut masks = [self.active_where(&holds), self.active_where(&fails)];
         let [then, otherwise] = [0, 1].map(|arm| {
             self.gang.mask = Some(masks[arm].clone());
+            if arm == 1 && self.f.contains(inst.regions[0], |op| matches!(op, Op::Check(..))) {
+                masks[arm] = self.surviving_lanes();
+                self.gang.mask = Some(masks[arm].clone());
+            }
+
             if self.is_harmless(inst.regions[arm]) {
                 return self.arm(inst, arm);
             }

@@ -5,20 +5,17 @@
 
 use super::{
     function::{Lowering, Service},
-    gang::Spilled,
+    gang::{Regs, Spilled},
     register::Reg,
 };
 use crate::abi::Site;
-use trefoil_ir::{Inst, Op};
+use trefoil_ir::{Compare, Inst, Op, Scalar, Value};
 
 impl Lowering<'_> {
     pub fn check(&mut self, inst: Inst) {
         let operands = &self.f[inst].operands;
-        let fails =
-            self.vectors(operands[0]).into_iter().map(|holds| self.out.not(holds)).collect::<Vec<_>>();
-        let failing = self.active_where(&fails);
-        let report = |this: &mut Self| {
-            let word = this.mask_word(&failing);
+        let report = |this: &mut Self, failing: &[Reg]| {
+            let word = this.mask_word(failing);
             let (lane, values) = (this.lowest_bit(word), this.spill(&operands[1..]));
             this.report(Service::Fail, inst, &values, lane);
             this.gang.survivors.inspect(|&survivors| this.out.set(survivors, lane));
@@ -26,12 +23,38 @@ impl Lowering<'_> {
         if let Some(holds) = self.uniform(operands[0]) {
             let fails = self.out.not(holds);
             let after = self.out.when_rarely(fails);
-            report(self);
+            let active = self.active();
+            report(self, &active);
             self.out.jump(self.gang.skip);
             return self.out.start(after);
         }
-        let has_failed = self.any(&failing);
-        self.stop_lanes_when(has_failed, report);
+        let may_fail = self.may_reach_limit(operands[0]).unwrap_or_else(|| {
+            let failing = self.failing_lanes(operands[0]);
+            self.any(&failing)
+        });
+        self.stop_lanes_when(may_fail, |this| {
+            let failing = this.failing_lanes(operands[0]);
+            let has_failed = this.any(&failing);
+            let after = this.out.when(has_failed);
+            report(this, &failing);
+            this.out.enter(after);
+        });
+    }
+
+    fn failing_lanes(&mut self, condition: Value) -> Regs {
+        let fails: Regs = self.vectors(condition).into_iter().map(|holds| self.out.not(holds)).collect();
+        self.active_where(&fails)
+    }
+
+    /// For a rising index and one limit, a scalar test of whether any lane might not be below it.
+    fn may_reach_limit(&mut self, condition: Value) -> Option<Reg> {
+        let (Op::Compare(Compare::Lt), &[index, limit]) = self.f.expression(condition)? else { return None };
+        let stride = u32::try_from(self.shape(index).stride()?)
+            .ok()
+            .filter(|_| self.f.scalar(index) == Scalar::U64)?;
+        let (limit, reach) = (self.uniform(limit)?, u64::from(stride) * u64::from(self.gang.lanes() - 1));
+        let first_limit = self.out.intrinsic("usub.sat", &[limit, Reg::word(reach)]);
+        Some(self.out.compare("uge", self.scalar(index), first_limit))
     }
 
     pub fn print(&mut self, inst: Inst) {
@@ -64,6 +87,13 @@ impl Lowering<'_> {
         self.out.compare_bits("ult", survivors, self.gang.lanes().into())
     }
 
+    /// The active lanes that no fault has stopped.
+    pub fn surviving_lanes(&mut self) -> Regs {
+        let survivors = self.survivors();
+        let alive = self.lanes_below(survivors);
+        self.active_where(&alive)
+    }
+
     fn survivors(&mut self) -> Reg {
         self.out.get(self.gang.survivors.expect("a gang of several lanes counts them"))
     }
@@ -73,9 +103,7 @@ impl Lowering<'_> {
         let mask = self.variables(&mask);
         let after = self.out.when_rarely(has_failed);
         first(self);
-        let survivors = self.survivors();
-        let alive = self.lanes_below(survivors);
-        let alive = self.active_where(&alive);
+        let alive = self.surviving_lanes();
         self.set_all(&mask, &alive);
         let goes_on = self.any(&alive);
         self.out.jump_unless(goes_on, self.gang.skip);

@@ -1,6 +1,7 @@
 //! Gathers the stores to the fields of a record, and writes whole records with whole vectors.
 
 use super::{
+    access::Addresses,
     function::Lowering,
     gang::Regs,
     register::{Reg, Ty},
@@ -16,9 +17,9 @@ pub struct StoreGroup {
 }
 
 /// An array, an index without its added constant, and the type accessed.
-type Record = (Value, Value, Scalar);
+pub type Record = (Value, Value, Scalar);
 
-fn record_and_offset(f: &Function, access: &InstData) -> (Record, i64) {
+pub fn record_and_offset(f: &Function, access: &InstData) -> (Record, i64) {
     let index = access.operands[1];
     let (base, offset) = match f.expression(index) {
         Some((Op::Binary(Binary::Add), &[base, offset])) => {
@@ -67,6 +68,13 @@ impl Lowering<'_> {
 
     fn write_group(&mut self, group: &StoreGroup) {
         let (width, stride) = (self.gang.width, group.stride as u32);
+        let (has_gaps, class) = (group.fields.len() < stride as usize, self.alias_class(group.record.0));
+        if has_gaps && !self.out.isa.has_mask_registers() {
+            for (_, first, vectors) in &group.fields {
+                self.scatter(vectors, Addresses::Strided(*first, group.stride), group.record.2, class);
+            }
+            return;
+        }
         let &(lowest, first, _) =
             group.fields.iter().min_by_key(|field| field.0).expect("a group has a store");
         // For each element written, its lane and the field that it comes from.
@@ -81,7 +89,7 @@ impl Lowering<'_> {
             let [low, high] = self.joined_in_two(fields);
             let records =
                 self.out.shuffle(low, high, sources().map(|(lane, field)| field.unwrap_or(0) * width + lane));
-            let has_gaps = group.fields.len() < stride as usize;
+
             let mask = (has_gaps || self.gang.mask.is_some()).then(|| {
                 let active = self.active()[part as usize];
                 let lanes = sources().map(|(lane, field)| if field.is_some() { lane } else { width });
@@ -91,7 +99,7 @@ impl Lowering<'_> {
                 self.out.compare_bits("slt", bytes, 0)
             });
             let address = self.lane_address(first, group.stride, Ty::from(group.record.2), part * width);
-            self.store_where(records, address, mask, self.alias_class(group.record.0));
+            self.store_where(records, address, mask, class);
         }
     }
 

@@ -8,6 +8,7 @@ mod accumulate;
 mod allocate;
 mod arithmetic;
 mod branch;
+mod census;
 mod convert;
 mod divide;
 mod fault;

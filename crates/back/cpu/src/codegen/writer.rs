@@ -120,7 +120,7 @@ impl Writer<'_> {
     /// The type of a vector of these. LLVM would pack a vector of `i1` into narrow lanes between
     /// blocks, and unpack it for each use, unless the processor has mask registers.
     pub fn vector_of(&self, scalar: Ty, lanes: u32) -> Ty {
-        if scalar != Ty::BOOL || lanes == 1 || self.isa == Isa::Avx512 {
+        if scalar != Ty::BOOL || lanes == 1 || self.isa.has_mask_registers() {
             return scalar.times(lanes);
         }
         Ty { element: Element::Mask((self.isa.vector_bytes() * 8 / lanes).clamp(8, 64)), lanes }
