@@ -133,8 +133,12 @@ impl Chooser<'_> {
         let trips = &self.footprints.poly(data.operands[1]) - &self.footprints.poly(data.operands[0]);
         let is_plain = f.int_constant(f[body].yields[0]) == Some(1)
             && trips.as_constant().is_none_or(|trips| trips >= MIN_TRIPS)
-            // After a trip that faults, a later one need not end.
-            && !f.contains(body, |op| matches!(op, Op::Print(_) | Op::Alloc(_) | Op::Loop));
+            && f.walk(body).all(|inner| match f[inner].op {
+                Op::Print(_) | Op::Alloc(_) | Op::Loop => false,
+                // A trip after one that faults must not take for ever.
+                Op::For => f[inner].operands[..2].iter().all(|&bound| !f.is_defined_in(bound, body)),
+                _ => true,
+            });
         if !is_plain || !self.trips_are_independent(for_loop) {
             return None;
         }

@@ -1,4 +1,4 @@
-//! Loops on either side of the sizes at which back ends stop making several versions of a body.
+//! Loops so large that back ends treat them differently.
 
 use crate::targets;
 use trefoil_ir::{Constant, text};
@@ -33,5 +33,32 @@ fn a_long_body_with_an_edge_sums_every_term() {
             let results = target.device().run(&program, &mut arguments).unwrap();
             assert_eq!(results[..], [Constant::from(expected)], "{length} steps on {}", target.name);
         }
+    }
+}
+
+#[test]
+fn many_sums_fit_a_small_stack() {
+    const SUMS: usize = 200;
+    let listed = |item: &dyn Fn(usize) -> String| (0..SUMS).map(item).collect::<Vec<_>>().join(", ");
+    let source = format!(
+        "version 1
+        fn @f(%n: u32) -> {} {{
+            {sums} = parallel %i in 0u32..%n ({}) {{ %term = cast f64 %i yield {} }}
+            return {sums}
+        }}",
+        listed(&|_| "f64".into()),
+        listed(&|at| format!("add {at}.0f64")),
+        listed(&|_| "%term".into()),
+        sums = listed(&|at| format!("%sum{at}")),
+    );
+    let module = text::parse("sums.tir", &source).unwrap();
+    let program = Program::from_untrusted(&module, module.find("f").unwrap()).unwrap();
+    let expected: Vec<Constant> = (0..SUMS).map(|at| (4950.0 + at as f64).into()).collect();
+    for target in targets().iter().take(2) {
+        let (device, program) = (target.device(), &program);
+        let run = move || device.run(program, &mut [Argument::Scalar(100u32.into())]).unwrap();
+        let small = std::thread::Builder::new().stack_size(256 << 10);
+        let results = std::thread::scope(|scope| small.spawn_scoped(scope, run).unwrap().join().unwrap());
+        assert_eq!(results[..], expected, "on {}", target.name);
     }
 }

@@ -26,6 +26,27 @@ fn an_array_with_constant_indices_after_unrolling_goes() {
 }
 
 #[test]
+fn the_array_of_a_sort_goes_though_its_loops_are_a_triangle() {
+    let program = program(
+        "fn @f(%x: [i32]) -> i32 {
+            %w = alloc i32 5
+            for %k in 0..5 { %v = load %x[%k]  store %w[%k], %v }
+            for %i in 0..4 {
+                %end = sub 4, %i
+                for %j in 0..%end {
+                    %next = add %j, 1  %a = load %w[%j]  %b = load %w[%next]  %swaps = gt %a, %b
+                    if %swaps { store %w[%j], %b  store %w[%next], %a }
+                }
+            }
+            %median = load %w[2]
+            return %median
+        }",
+    );
+    assert_eq!(allocations(&program), 0);
+    program.assert_plain(&[array([9, 2, 7, 4, 1])]);
+}
+
+#[test]
 fn parts_of_one_size_are_reinterpreted_and_others_stay_in_memory() {
     let reading = |ty: &str| {
         program(&format!(

@@ -4,7 +4,10 @@
 //! holds provided that some other polynomials are not negative, which a guard can test later.
 
 use super::{Poly, Ranges};
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    cell::Cell,
+    collections::{BTreeSet, HashMap},
+};
 use trefoil_ir::{Binary, Compare, Definition, Function, Inst, InstData, Op, Region, Unary, Value};
 
 /// Claims keep all numbers within this, so that a guard can work in 64 bits.
@@ -16,6 +19,9 @@ const MAX_USEFUL_WIDTH: i128 = 1 << 24;
 /// The most conditions that one claim may rest on, and the most steps taken to bound it.
 const MAX_NEEDS: usize = 64;
 const MAX_STEPS: u32 = 2000;
+
+/// How deep `min`, `max` and division may nest in a bound.
+const MAX_NESTING: u32 = 6;
 
 /// A polynomial, and what must hold for it to be right.
 #[derive(Clone, Debug, Default)]
@@ -87,7 +93,8 @@ pub struct Bounds<'a> {
     /// What values are, modulo the size of their type.
     forms: HashMap<Value, Claim>,
     edges: HashMap<Value, Edge>,
-    steps: std::cell::Cell<u32>,
+    steps: Cell<u32>,
+    nesting: Cell<u32>,
 }
 
 impl<'a> Bounds<'a> {
@@ -103,7 +110,14 @@ impl<'a> Bounds<'a> {
         scope: Region,
         decide: impl Fn(&Self, Inst) -> Option<Edge>,
     ) -> Self {
-        let mut bounds = Self { f, ranges, forms: HashMap::new(), edges: HashMap::new(), steps: 0.into() };
+        let mut bounds = Self {
+            f,
+            ranges,
+            forms: HashMap::new(),
+            edges: HashMap::new(),
+            steps: 0.into(),
+            nesting: 0.into(),
+        };
         for inst in f.walk(scope) {
             let &[result] = &f[inst].results[..] else { continue };
             if let Some(edge) = bounds.derive_edge(&f[inst]).or_else(|| decide(&bounds, inst)) {
@@ -211,7 +225,10 @@ impl<'a> Bounds<'a> {
         let constant = if side == Side::Lower { range.low } else { range.high };
         let is_whole_type = range.width() > u8::MAX.into() && self.is_unconstrained(atom);
         let is_useful = constant == 0 || (range.width() < MAX_USEFUL_WIDTH && !is_whole_type);
-        self.symbolic_bound(atom, side, outside).or_else(|| is_useful.then(|| constant.into()))
+        let nesting = self.nesting.replace(self.nesting.get() + 1);
+        let symbolic = (nesting < MAX_NESTING).then(|| self.symbolic_bound(atom, side, outside)).flatten();
+        self.nesting.set(nesting);
+        symbolic.or_else(|| is_useful.then(|| constant.into()))
     }
 
     fn is_unconstrained(&self, value: Value) -> bool {

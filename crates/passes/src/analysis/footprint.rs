@@ -1,14 +1,17 @@
 //! The part of an array that an access touches in one iteration of a loop.
 //!
-//! These facts are static, so they take index arithmetic of 32 bits or more not to wrap, which
-//! would take billions of iterations that all pass their checks. They choose how to run a loop,
-//! and never remove a check: that rests on [`Bounds`] and a guard.
+//! These facts are static, so they take an index of 32 bits or more for its polynomial. Wrapping can
+//! only make two provably separate indices meet across billions of elements. The facts decide what
+//! may run in parallel, and never remove a check: that rests on [`Bounds`] and a guard.
 
 use super::{Atom, Bounds, Poly, Ranges, Side, Terms};
 use trefoil_ir::{Binary, Function, Inst, Op, Value};
 
 /// A condition with this much to spare only fails after billions of iterations.
 const FAR: i128 = 1 << 30;
+
+/// How many `min`s are taken apart, each of which doubles the cases.
+const MAX_CASE_DEPTH: u32 = 5;
 
 /// The bytes that iteration `i` may touch: from `stride * i + first` to `stride * i + last`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,11 +91,17 @@ impl<'a> Footprints<'a> {
 
     /// Whether `poly` is certainly not negative wherever the instructions `at` both run.
     pub fn is_natural(&self, poly: &Poly, at: [Inst; 2]) -> bool {
+        self.is_natural_within(poly, at, MAX_CASE_DEPTH)
+    }
+
+    fn is_natural_within(&self, poly: &Poly, at: [Inst; 2], depth: u32) -> bool {
         // Subtracting the lesser of two takes away no more than either.
         for (atoms, factor) in poly.terms() {
             if let ([atom @ Atom::Min(both)], ..0) = (atoms, factor) {
                 let excess = |either: &Poly| (either - &atom.clone().into()).times(&factor.into());
-                return both.iter().filter_map(excess).any(|excess| self.is_natural(&(poly + &excess), at));
+                let holds =
+                    |excess: Poly| depth > 0 && self.is_natural_within(&(poly + &excess), at, depth - 1);
+                return both.iter().filter_map(excess).any(holds);
             }
         }
         let is_evident = |poly: &Poly| {

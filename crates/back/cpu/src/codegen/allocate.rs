@@ -13,8 +13,9 @@ use std::collections::HashMap;
 use trefoil_ir::{Function, Inst, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::Roots;
 
-/// The most that one function's arrays take of a thread's stack.
-const STACK_BYTES: u64 = 96 << 10;
+/// The most that one function's arrays, and its reductions, take of a thread's stack.
+const STACK_BYTES: u64 = 64 << 10;
+pub const REDUCTION_STACK_BYTES: u64 = 24 << 10;
 
 /// The allocations that live on the stack, with their size and, once it is made, their address.
 pub struct StackArrays(HashMap<Inst, (u64, Option<Reg>)>);
@@ -57,12 +58,26 @@ impl Lowering<'_> {
             self.out.effect(format_args!("{call}"));
             address
         } else {
-            let address = self.ask(Service::Allocate, Ty::POINTER, &[length, size]);
-            let has_failed = self.out.compare("eq", address, Reg::zero(Ty::POINTER));
-            self.out.jump_if(has_failed, self.stop);
-            address
+            self.on_heap(length, size)
         };
         self.values.insert(array, [address][..].into());
+    }
+
+    fn on_heap(&mut self, length: Reg, size: Reg) -> Reg {
+        let address = self.ask(Service::Allocate, Ty::POINTER, &[length, size]);
+        let has_failed = self.out.compare("eq", address, Reg::zero(Ty::POINTER));
+        self.out.jump_if(has_failed, self.stop);
+        address
+    }
+
+    /// Room for a reduction's state. If the stack has no more, `mark` says what to release later.
+    pub fn reduction_space(&mut self, ty: Scalar, length: u64, mark: &mut Option<Reg>) -> Reg {
+        if let Some(rest) = self.reduction_room.checked_sub((length * ty.bytes()).next_multiple_of(64)) {
+            self.reduction_room = rest;
+            return self.out.stack(ty.into(), length);
+        }
+        mark.get_or_insert_with(|| self.ask(Service::Mark, Ty::WORD, &[]));
+        self.on_heap(Reg::word(length), Reg::word(ty.bytes()))
     }
 
     /// Before a loop: how much is allocated, if its body allocates more.

@@ -33,6 +33,7 @@ pub struct Census {
     pub size: usize,
     /// The most varying values that one loop carries.
     pub carried: usize,
+    pub varying_checks: usize,
     pub has_loop: bool,
     pub has_diverging_loop: bool,
     /// In each lane.
@@ -116,7 +117,10 @@ impl Counter<'_> {
                         self.census.local_bytes.saturating_add(bytes.unwrap_or(u64::MAX));
                 }
                 (Op::Accumulate(_) | Op::Print(_), _) => self.add(weight, [0.0, EXTRACTED_LANE, 2.0]),
-                (Op::Check(..), _) => self.add(weight, [1.0, 0.0, 1.0]),
+                (Op::Check(..), _) => {
+                    self.census.varying_checks += usize::from(self.is_varying(data.operands[0]));
+                    self.add(weight, [1.0, 0.0, 1.0]);
+                }
                 (Op::Store, Some(stride @ 2..=MAX_SHUFFLED_STRIDE)) => {
                     records.entry(record_and_offset(f, data).0).or_insert((stride as f64, 0.0)).1 += 1.0;
                     self.note_size(data.operands[2], weight);

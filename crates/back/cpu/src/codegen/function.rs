@@ -1,7 +1,7 @@
 //! Lowers one function: its parameters and results, its calls, and the choice of what lowers the rest.
 
 use super::{
-    allocate::StackArrays,
+    allocate::{REDUCTION_STACK_BYTES, StackArrays},
     gang::{Gang, Regs},
     interleave::StoreGroup,
     register::{Name, Reg, Ty, listed},
@@ -50,6 +50,8 @@ pub struct Lowering<'a> {
     /// Returns to the host, which knows the reason.
     pub stop: Block,
     pub stack_arrays: StackArrays,
+    /// The bytes of stack that reductions may still take.
+    pub reduction_room: u64,
     pub store_groups: Vec<StoreGroup>,
     pub scratch: Vec<Reg>,
     /// Stack space for lists of words, by their length.
@@ -73,6 +75,7 @@ impl<'a> Lowering<'a> {
             is_shared: None,
             stop,
             stack_arrays: StackArrays::new(f, &roots),
+            reduction_room: REDUCTION_STACK_BYTES,
             store_groups: Vec::new(),
             scratch: Vec::new(),
             word_lists: HashMap::new(),

@@ -31,7 +31,7 @@ impl Lowering<'_> {
             Some(test) => [1, 2].map(|end| self.number_of(data, self.scalar(self.f[test].operands[end]))),
             None => [Reg::word(0), count],
         };
-        let widest = schedule.full.or(schedule.partial).unwrap_or(schedule.general);
+        let widest = schedule.widest();
         let reductions = self.start_reductions(data, reducers, widest.width, widest.width * widest.parts);
         let (next, runs) = (self.out.variable(Reg::word(0)), self.out.variable(Reg::word(0)));
         let progress =

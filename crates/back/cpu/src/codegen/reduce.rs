@@ -25,6 +25,7 @@ pub struct Reductions {
     width: u32,
     folds: Vec<Fold>,
     bests: Vec<Best>,
+    mark: Option<Reg>,
 }
 
 struct Fold {
@@ -59,8 +60,15 @@ impl Lowering<'_> {
         let is_ordered = has_runs && !inst.fast;
         let columns = if is_ordered { Reducer::COLUMNS as u32 } else { lanes };
         let width = if is_ordered && width == 1 { SCALAR_LOOP_WIDTH } else { width };
-        let mut all =
-            Reductions { is_ordered, has_runs, columns, width, folds: Vec::new(), bests: Vec::new() };
+        let mut all = Reductions {
+            is_ordered,
+            has_runs,
+            columns,
+            width,
+            folds: Vec::new(),
+            bests: Vec::new(),
+            mark: None,
+        };
         for (reducer, positions) in Reducer::positions(reducers) {
             match reducer {
                 Reducer::Fold(op) => {
@@ -68,8 +76,8 @@ impl Lowering<'_> {
                     let identity = op.identity(ty).expect("the operation can reduce").bits();
                     let ty = if ty == Scalar::Bool { Scalar::U8 } else { ty };
                     // A gang that starts in the last columns has idle lanes beyond them.
-                    let columns = self.out.stack(ty.into(), (columns + width).into());
-                    let totals = self.out.stack(ty.into(), if has_runs { 64 } else { 1 });
+                    let columns = self.reduction_space(ty, (columns + width).into(), &mut all.mark);
+                    let totals = self.reduction_space(ty, if has_runs { 64 } else { 1 }, &mut all.mark);
                     let identity = Reg::from_bits(ty.into(), identity);
                     all.folds.push(Fold { position: positions.start, op, ty, identity, columns, totals });
                 }
@@ -168,6 +176,7 @@ impl Lowering<'_> {
             let result = self.out.decode(result, initial.ty);
             self.bind_uniform(inst.results[fold.position], result);
         }
+        self.release(all.mark, &[]);
         for best in &all.bests {
             for (&result, &variable) in inst.results[best.positions.clone()].iter().zip(&best.running) {
                 let value = self.out.get(variable);

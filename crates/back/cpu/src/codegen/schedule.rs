@@ -12,6 +12,9 @@ const MAX_GANG_SIZE: usize = 640;
 /// A larger body is compiled once, with masks.
 const MAX_VERSIONED_SIZE: usize = 2000;
 
+/// LLVM's time grows faster than the number of checks that change a mask.
+const MAX_VARYING_CHECKS: usize = 300;
+
 /// The most that the lanes' local arrays may take together.
 const MAX_LOCAL_BYTES: u64 = 128 << 10;
 
@@ -66,7 +69,10 @@ impl Schedule {
             [true, false].map(|is_interior| Census::new(f, roots, &shapes, isa, body, is_interior));
         let width = isa.vector_bytes() / interior.lane_bytes();
         let local_bytes = interior.local_bytes.max(general.local_bytes);
-        if local_bytes.saturating_mul(width.into()) > MAX_LOCAL_BYTES || !interior.lanes_pay(width) {
+        if local_bytes.saturating_mul(width.into()) > MAX_LOCAL_BYTES
+            || general.varying_checks > MAX_VARYING_CHECKS
+            || !interior.lanes_pay(width)
+        {
             let copies = if interior.size <= 16 && !interior.has_loop { 4 } else { 1 };
             let full = (interior_test.is_some() || copies > 1).then_some(Step { copies, ..Step::SCALAR });
             return Self { interior_test, full, ..scalar };
@@ -82,6 +88,10 @@ impl Schedule {
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
         Self { shapes, interior_test, full, partial, general }
+    }
+
+    pub fn widest(&self) -> Step {
+        self.full.or(self.partial).unwrap_or(self.general)
     }
 }
 
