@@ -14,6 +14,7 @@ use crate::{
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::mem::take;
 use syn::{
     Attribute, Block, Expr, ExprMacro, FnArg, Ident, Local, Result, ReturnType, Signature, Stmt, Type,
     ext::IdentExt,
@@ -34,12 +35,16 @@ pub struct Translator {
     /// What `break`, `continue` and `return` can reach, from the outside in.
     pub targets: Vec<Target>,
     pub labels: usize,
-    /// Shadows of the constants in patterns, which go at the start of the enclosing block.
+    /// Shadows of the constants in patterns, which go before the current statement.
     pub hoisted: Vec<TokenStream>,
     /// Each mention of a local variable.
     pub names: Vec<Ident>,
     bindings: Vec<Ident>,
-    witnesses: Vec<TokenStream>,
+    blocks: usize,
+    /// The witnesses that the current statement needs, and their types.
+    witnesses: Vec<(Ident, TokenStream)>,
+    /// For each block, the statement that gets its witnesses back from the one that stands for all of them.
+    unpacked: Vec<TokenStream>,
     facts: Vec<TokenStream>,
 }
 
@@ -90,7 +95,9 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
         hoisted: Vec::new(),
         names: Vec::new(),
         bindings: Vec::new(),
+        blocks: 0,
         witnesses: Vec::new(),
+        unpacked: Vec::new(),
         facts: Vec::new(),
     };
     let params =
@@ -101,7 +108,9 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
         Some(&signature.output).filter(|output| !is_anonymous(output)).unwrap_or(&ReturnType::Default);
 
     let at = translator.files.at(signature.ident.span());
-    let Translator { files, names, bindings, witnesses, facts, .. } = translator;
+    let outermost = translator.declare_witnesses(&mut Vec::new());
+    let Translator { files, names, bindings, unpacked, facts, .. } = translator;
+    let unpacked = unpacked.iter().rev();
     let (fast_math, tracks_caller, numbers) =
         (context.options.fast_math, context.tracks_caller, 0..bindings.len());
     let (function, symbols) = (private("function"), private("symbols"));
@@ -121,8 +130,9 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
             #(let #bindings = __trefoil::syntax::Symbol(#numbers);)*
             __trefoil::list([#(#names),*])
         };
-        #(#witnesses)*
+        #outermost
         let _ = || #output { __trefoil::never(); #(#shadow_params)* #block };
+        #(#unpacked)*
         __trefoil::syntax::Instance { function: #function, symbols: #symbols, facts: __trefoil::list([#(#facts),*]) }
     })
 }
@@ -163,7 +173,7 @@ impl Translator {
         let site = self.facts.len();
         let span = Span::mixed_site().located_at(span);
         let (witness, fact) = (Ident::new(&format!("witness_{site}"), span), Ident::new(fact, span));
-        self.witnesses.push(quote_spanned!(span=> let #witness = __trefoil::#kind::new();));
+        self.witnesses.push((witness.clone(), kind));
         self.facts.push(quote_spanned!(span=> #witness.#fact()));
         (witness, site)
     }
@@ -223,38 +233,56 @@ impl Translator {
         translated
     }
 
+    /// Each statement's witnesses are declared just before it, and one witness of the enclosing
+    /// statement takes on all their types. rustc's time grows with the square of the unknown types.
     pub fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
-        let outer_hoisted = std::mem::take(&mut self.hoisted);
-        let (mut statements, mut value) = (Vec::new(), quote!(None));
-        let last = block.stmts.len().wrapping_sub(1);
+        let outer = (take(&mut self.hoisted), take(&mut self.witnesses));
+        let (group, last) = (private(&format!("block_{}", self.blocks)), block.stmts.len().wrapping_sub(1));
+        self.blocks += 1;
+        let (mut statements, mut value, mut declared) = (Vec::new(), None, Vec::new());
         self.scoped(|this| {
-            for (position, statement) in block.stmts.iter_mut().enumerate() {
+            for (position, mut statement) in take(&mut block.stmts).into_iter().enumerate() {
                 if let Stmt::Macro(invocation) = statement {
-                    let expr = ExprMacro { attrs: Vec::new(), mac: invocation.mac.clone() };
                     let semicolon = invocation.semi_token.or((position != last).then(Default::default));
-                    *statement = Stmt::Expr(Expr::Macro(expr), semicolon);
+                    statement = Stmt::Expr(
+                        Expr::Macro(ExprMacro { attrs: Vec::new(), mac: invocation.mac }),
+                        semicolon,
+                    );
                 }
-                match statement {
+                match &mut statement {
                     Stmt::Local(local) => statements.push(this.local(local)?),
                     // An empty statement.
                     Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => {}
-                    Stmt::Expr(expr, None) if position == last => {
-                        value = by_reference(Some(this.expr(expr)?))
-                    }
+                    Stmt::Expr(expr, None) if position == last => value = Some(this.expr(expr)?),
                     Stmt::Expr(expr, _) => {
-                        let expr = this.expr(expr)?;
-                        statements.push(quote!(Statement::Expr(#expr)));
+                        statements.push(this.expr(expr).map(|expr| quote!(Statement::Expr(#expr)))?)
                     }
                     Stmt::Item(_) | Stmt::Macro(_) => {}
                 }
+                let (witnesses, hoisted) = (this.declare_witnesses(&mut declared), take(&mut this.hoisted));
+                let link = (position == last && !declared.is_empty())
+                    .then(|| quote!(#group.bind((#(#declared,)*));));
+                block.stmts.extend([
+                    Stmt::Expr(Expr::Verbatim(quote!(#witnesses #(#hoisted;)* #link)), None),
+                    statement,
+                ]);
             }
             Ok(())
         })?;
-        let hoisted = std::mem::replace(&mut self.hoisted, outer_hoisted);
-        let hoisted =
-            hoisted.into_iter().map(|shadow| Stmt::Expr(Expr::Verbatim(shadow), Some(Default::default())));
-        block.stmts.splice(..0, hoisted);
+        (self.hoisted, self.witnesses) = outer;
+        if !declared.is_empty() {
+            self.unpacked.push(quote!(let (#(#declared,)*) = #group.witnesses();));
+            self.witnesses.push((group, quote!(Of)));
+        }
+        let value = by_reference(value);
         Ok(self.node(block.brace_token.span.open(), quote!(Block(&[#(#statements),*], #value))))
+    }
+
+    /// The declarations of the witnesses that are waiting for one. Their names go to `declared`.
+    fn declare_witnesses(&mut self, declared: &mut Vec<Ident>) -> TokenStream {
+        let (names, kinds): (Vec<_>, Vec<_>) = take(&mut self.witnesses).into_iter().unzip();
+        declared.extend_from_slice(&names);
+        quote!(#(let #names = __trefoil::#kinds::new();)*)
     }
 
     fn local(&mut self, local: &mut Local) -> Result<TokenStream> {

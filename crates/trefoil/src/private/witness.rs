@@ -72,6 +72,14 @@ impl<T> Of<T> {
         result
     }
 
+    /// The tuple of witnesses that was bound.
+    pub fn witnesses(self) -> T
+    where
+        T: Copy,
+    {
+        conjure()
+    }
+
     pub fn value_type(self) -> Fact
     where
         T: Value,
@@ -153,11 +161,10 @@ impl<F: Fn(Sink<T, M>) -> Data + Copy, T, M> Found<Constant<F, T, M>> {
     }
 }
 
-/// The one value of a closure's type, if it captures only witnesses.
+/// The one value of a tuple of witnesses, or of a closure that captures only witnesses.
 fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0) };
-    // SAFETY: it has no bytes, and the closures that the macros write capture only witnesses, which
-    // anyone may make.
+    // SAFETY: it has no bytes, and the macros ask only for types made of witnesses, which anyone may make.
     unsafe { std::mem::zeroed() }
 }
 
