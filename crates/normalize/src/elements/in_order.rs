@@ -9,7 +9,7 @@ use crate::{
     sharing::{Sharing, element},
 };
 use std::collections::HashSet;
-use trefoil_ir::{Binary, Function, Inst, Op, Rewrite, Rewriter, Value};
+use trefoil_ir::{Binary, Definition, Function, Inst, Op, Rewrite, Rewriter, Value};
 
 /// The most parts of a condition that are searched for the comparison.
 const MAX_CONJUNCTS: usize = 16;
@@ -37,13 +37,13 @@ pub(super) fn order_contests(sharing: &Sharing, updates: &Updates) -> Option<Fun
 }
 
 fn is_contest(f: &Function, load: Inst, store: Inst) -> bool {
-    let Some(branch) = f[f[store].parent].owner.filter(|&branch| f[branch].op == Op::If) else {
-        return false;
-    };
     let pair = [f[store].operands[2], f[load].results[0]];
+    let around =
+        f.ancestors(f[store].parent).map_while(|arm| f[arm].owner.filter(|&owner| f[owner].op == Op::If));
+    let mut tests = around.flat_map(|branch| conjuncts(f, f[branch].operands[0]));
     f[store].op == Op::Store
         && element(f, load) == element(f, store)
-        && conjuncts(f, f[branch].operands[0]).any(|part| keeps_winner(f, part, pair).is_some())
+        && tests.any(|test| keeps_winner(f, test, pair).is_some())
 }
 
 fn conjuncts(f: &Function, condition: Value) -> impl Iterator<Item = Value> {
@@ -52,6 +52,12 @@ fn conjuncts(f: &Function, condition: Value) -> impl Iterator<Item = Value> {
         let part = pending.pop()?;
         if let Some((Op::Binary(Binary::And), both)) = f.expression(part) {
             pending.extend(both);
+        } else if let Definition::Result(branch, at) = f[part].definition
+            && f[branch].op == Op::If
+            && f.int_constant(f[f[branch].regions[1]].yields[at]) == Some(0)
+        {
+            // An `&&` whose right side may fault.
+            pending.push(f[branch].operands[0]);
         }
         Some(part)
     });

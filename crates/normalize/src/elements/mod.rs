@@ -4,6 +4,7 @@
 //! is private to one iteration.
 
 mod accumulate;
+mod arms;
 mod copies;
 mod grid;
 mod in_order;
@@ -17,7 +18,8 @@ use updates::Updates;
 
 /// Gives variables to the elements that all iterations reduce into, and accumulates into the others.
 pub(crate) fn reduce_elements(mut f: Function) -> Function {
-    let stages: [fn(&Sharing, &Updates) -> Option<Function>; 5] = [
+    let stages: [fn(&Sharing, &Updates) -> Option<Function>; 6] = [
+        |sharing, _| arms::sink_stores(sharing).map(|f| tidy(&f)),
         |sharing, updates| gains_by_unrolling(sharing, updates).then(|| tidy(&unroll(sharing.f))),
         totals::promote,
         |sharing, _| copies::promote(sharing),

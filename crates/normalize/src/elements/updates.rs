@@ -5,7 +5,10 @@ use crate::{
     sharing::{Element, Sharing, element},
     uses::Uses,
 };
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    iter::successors,
+};
 use trefoil_ir::{
     Binary, Compare, Definition, Function, Inst, Op, Region, Rewriter, Scalar, Unary, Value, Values,
 };
@@ -222,22 +225,20 @@ impl Finder<'_> {
     fn challenge(&self, load: Inst, store: Inst) -> Option<Update> {
         let f = self.f;
         let (loaded, stored) = (f[load].results[0], f[store].operands[2]);
-        let (condition, candidate, guards, uses_of_load) = match f.expression(stored) {
+        let (conditions, candidate, guards, uses_of_load) = match f.expression(stored) {
             Some((Op::Select, &[condition, candidate, kept]))
                 if kept == loaded && self.uses.of(stored) == 1 =>
             {
-                (condition, candidate, vec![(condition, true)], 2)
+                (vec![condition], candidate, vec![(condition, true)], 2)
             }
             _ => {
-                let branch = &f[f[f[store].parent].owner?];
-                let only_stores = branch.op == Op::If
-                    && branch.results.is_empty()
-                    && f[branch.regions[0]].insts == [store]
-                    && f[branch.regions[1]].insts.is_empty();
-                (*branch.operands.first().filter(|_| only_stores)?, stored, Vec::new(), 1)
+                let branches = successors(branch_only_for(f, store), |&inner| branch_only_for(f, inner));
+                (branches.map(|branch| f[branch].operands[0]).collect(), stored, Vec::new(), 1)
             }
         };
-        let (comparison, op) = self.comparison(condition, [candidate, loaded], MAX_DEPTH)?;
+        let (comparison, op) = conditions
+            .into_iter()
+            .find_map(|condition| self.comparison(condition, [candidate, loaded], MAX_DEPTH))?;
         let terms = vec![Term { value: Some(candidate), is_subtracted: false, guards }];
         (self.uses.of(loaded) == uses_of_load).then_some(Update {
             load: Some(load),
@@ -259,6 +260,15 @@ impl Finder<'_> {
             _ => Some((inst, keeps_winner(self.f, condition, pair)?)),
         }
     }
+}
+
+/// The branch around an instruction, if all that it decides is whether that one runs.
+fn branch_only_for(f: &Function, inst: Inst) -> Option<Inst> {
+    let arm = f[inst].parent;
+    let branch = f[arm].owner.filter(|&owner| f[owner].op == Op::If && f[owner].results.is_empty())?;
+    let decides_no_more = f[f[branch].regions[1]].insts.is_empty()
+        && f[arm].insts.iter().all(|&other| other == inst || f[other].op.is_pure());
+    decides_no_more.then_some(branch)
 }
 
 fn absorbing_store(f: &Function, store: Inst, op: Binary) -> Option<Update> {

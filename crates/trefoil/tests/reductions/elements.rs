@@ -160,3 +160,86 @@ fn shortest_paths_relax_in_place() {
         assert_eq!(distance, expected);
     }
 }
+
+#[test]
+fn a_best_element_may_have_other_conditions_on_either_side() {
+    #[kernel]
+    fn draw(z: &[f32], keys: &[usize], a: &mut [f32], b: &mut [f32], c: &mut [f32], d: &mut [f32]) {
+        for i in parallel(0..z.len()) {
+            let (z, k) = (z[i], keys[i]);
+            if i % 3 != 0 && z > a[k] {
+                a[k] = z;
+            }
+            if z > b[k] && i % 3 != 0 {
+                b[k] = z;
+            }
+            if i > 0 && keys[i - 1] != k && z < c[k] && z > -90.0 && i % 5 != 0 {
+                c[k] = z;
+            }
+            if z > d[k] {
+                let scaled = z * 0.5 + k as f32;
+                if scaled < 40.0 {
+                    d[k] = z;
+                }
+            }
+        }
+    }
+    everywhere(|device, size| {
+        let (z, keys, mut depths) = (whole_floats(size), keys(size), [[0.5; 13]; 4]);
+        let mut expected = depths;
+        let [a, b, c, d] = &mut depths;
+        draw::run(device, &z, &keys, a, b, c, d).unwrap();
+        let [a, b, c, d] = &mut expected;
+        draw(&z, &keys, a, b, c, d);
+        assert_eq!(depths, expected);
+    });
+}
+
+#[test]
+fn a_best_element_with_an_owner_and_a_later_test_that_may_fault() {
+    #[kernel]
+    fn draw(z: &[f32], keys: &[usize], far: &mut [f32], owner: &mut [usize]) {
+        for i in parallel(0..z.len()) {
+            let k = keys[i];
+            if i > 0 && z[i] > far[k] && keys[i - 1] > 3 {
+                far[k] = z[i];
+                owner[k] = i;
+            }
+        }
+        for i in parallel(0..z.len()) {
+            let (z, k) = (-2.0 * z[i], keys[i]);
+            if z > far[k] && keys[i / 2] > 3 {
+                far[k] = z;
+            }
+        }
+    }
+    everywhere(|device, size| {
+        let (z, keys, mut got) = (whole_floats(size), keys(size), ([0.5; 13], [0; 13]));
+        let mut expected = got;
+        draw::run(device, &z, &keys, &mut got.0, &mut got.1).unwrap();
+        draw(&z, &keys, &mut expected.0, &mut expected.1);
+        assert_eq!(got, expected);
+    });
+}
+
+#[test]
+fn the_branch_may_stand_on_the_right_of_the_assignment() {
+    #[kernel]
+    fn vote(x: &[f32], keys: &[usize], votes: &mut [i32], total: &mut [f32]) {
+        for i in parallel(0..x.len()) {
+            votes[keys[i]] = match x[i] as i32 {
+                ..-50 => votes[keys[i]] - 2,
+                -50..=0 => votes[keys[i]],
+                positive => votes[keys[i]] + 1000 / positive,
+            };
+            total[0] = if x[i] > 0.0 { total[0] + x[i] } else { total[0] - 1.0 };
+        }
+    }
+    everywhere(|device, size| {
+        let (x, keys, mut got) = (whole_floats(size), keys(size), ([7; 13], [1.0]));
+        let mut expected = got;
+        vote::run(device, &x, &keys, &mut got.0, &mut got.1).unwrap();
+        vote(&x, &keys, &mut expected.0, &mut expected.1);
+        assert_eq!(got, expected);
+    });
+}
