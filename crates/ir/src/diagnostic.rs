@@ -14,6 +14,9 @@ impl Error {
             Self::Unsupported { message, help, loc } => {
                 show(title(message), loc, AnnotationKind::Primary, None).element(Level::HELP.message(help))
             }
+            Self::Race { message, write, other } if write == other => {
+                show(title(message), write, AnnotationKind::Primary, Some("in both iterations"))
+            }
             Self::Race { message, write, other } => {
                 let group = show(title(message), write, AnnotationKind::Primary, Some("the write"));
                 show(group, other, AnnotationKind::Context, Some("the other iteration's access"))

@@ -71,6 +71,15 @@ fn a_race_shows_both_lines() {
 }
 
 #[test]
+fn an_access_that_races_with_itself_is_shown_once() {
+    let source = Arc::new(Source { name: "a.rs".into(), first_line: 1, text: "x[0] = i;".into() });
+    let place = Loc::new(&source, 1, 1);
+    let shown = Error::Race { message: "a race".into(), write: place.clone(), other: place }.render();
+    assert_eq!(shown.matches("x[0] = i;").count(), 1, "{shown}");
+    assert!(shown.contains("in both iterations"), "{shown}");
+}
+
+#[test]
 fn a_place_without_text_is_still_named() {
     let source = Arc::new(Source { name: "A.java".into(), first_line: 1, text: String::new() });
     assert!(Error::invalid(&Loc::new(&source, 3, 0), "wrong").render().contains("A.java:3"));

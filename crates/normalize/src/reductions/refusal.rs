@@ -57,8 +57,8 @@ impl Inference<'_> {
                     inst,
                     format!("this tests `{key}` while other iterations of the parallel loop update it"),
                     format!(
-                        "only a running best may be tested, as in `if v > {key} {{ {key} = v; index = i; }}`, \
-                         with one `v` and one comparison"
+                        "without a test, {UPDATES} or set a flag; only a running best may be tested, by one \
+                         `<`, `<=`, `>` or `>=` of two numbers, as in `if v > best {{ best = v; index = i; }}`"
                     ),
                 )
             }
