@@ -22,6 +22,9 @@ macro_rules! number_trait {
             Value + Number + Default + Debug + Display + PartialOrd + Sum + Product
             + for<'a> Sum<&'a Self> + for<'a> Product<&'a Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
+            + for<'a> Add<&'a Self, Output = Self> + for<'a> Sub<&'a Self, Output = Self>
+            + for<'a> Mul<&'a Self, Output = Self> + for<'a> Div<&'a Self, Output = Self>
+            + for<'a> AddAssign<&'a Self> + for<'a> SubAssign<&'a Self> + for<'a> MulAssign<&'a Self>
             + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
             + $($bounds)*
         {

@@ -1,7 +1,7 @@
 //! The types that may be elements, arguments and results of kernels.
 #![allow(unsafe_code)]
 
-use std::{cmp::Ordering, mem::offset_of};
+use std::{cmp::Ordering, marker::PhantomData, mem::offset_of};
 use trefoil_ir::Scalar;
 use trefoil_rust::{Comparisons, Field, Type, Variant};
 
@@ -140,6 +140,17 @@ unsafe impl Value for Ordering {
 
     fn unpack(bytes: &[u8]) -> Self {
         bytes[0].cmp(&1)
+    }
+}
+
+// SAFETY: it has no bytes.
+unsafe impl<T: Send + Sync + 'static> Value for PhantomData<T> {
+    const TYPE: &'static Type = &Type::record("PhantomData", &[], 0, 1);
+
+    fn pack(&self, _: &mut [u8]) {}
+
+    fn unpack(_: &[u8]) -> Self {
+        Self
     }
 }
 

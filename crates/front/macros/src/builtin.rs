@@ -11,7 +11,11 @@ const NUMBER_METHODS: &str = "abs signum is_positive is_negative min max clamp p
     sqrt floor ceil trunc round round_ties_even fract recip copysign mul_add powi powf exp exp2 exp_m1 ln ln_1p log \
     log2 log10 cbrt hypot sin cos tan asin acos atan atan2 sin_cos sinh cosh tanh asinh acosh atanh to_degrees \
     to_radians to_bits is_nan is_finite is_infinite is_normal is_subnormal is_sign_positive is_sign_negative \
-    total_cmp then then_some";
+    total_cmp next_up next_down then then_some \
+    ilog checked_ilog checked_ilog2 checked_ilog10 checked_isqrt checked_next_power_of_two checked_next_multiple_of \
+    is_ascii is_ascii_alphabetic is_ascii_alphanumeric is_ascii_control is_ascii_digit is_ascii_graphic \
+    is_ascii_hexdigit is_ascii_lowercase is_ascii_punctuation is_ascii_uppercase is_ascii_whitespace \
+    to_ascii_lowercase to_ascii_uppercase";
 
 const OVERFLOW_MODES: &str = "wrapping_ checked_ overflowing_ saturating_";
 const OVERFLOWING: &str =

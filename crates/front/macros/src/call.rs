@@ -29,7 +29,7 @@ impl Translator {
             }
         };
         let name = last(&path).ident.unraw().to_string();
-        if call.args.is_empty() && among("default size_of align_of", &name) {
+        if call.args.is_empty() && among("default size_of align_of min_value max_value", &name) {
             let site = self.constant(span, expr);
             return Ok(self.node(span, quote!(Constant(#site))));
         }
@@ -125,8 +125,12 @@ impl Translator {
     ) -> Result<(usize, TokenStream)> {
         let (span, args) = (last(path).ident.span(), &call.args);
         if name == "from" {
+            // In a tuple, the argument is not expected to have a type that rustc has only guessed.
             let (witness, site) = self.operands(span, "from", "conversion");
-            return Ok((site, quote!(#witness.left(#path(#witness.right(#args))))));
+            return Ok((site, quote!(#witness.left(#path((#witness.right(#args),).0)))));
+        }
+        if builtin::operator_method(owner).is_some_and(|method| method == name) {
+            return refuse(path, "an operator by its name", "write its sign, in a closure if it is passed");
         }
         if among("Vec Box String", owner) {
             return refuse(path, &format!("`{owner}::{name}`"), "use an array, or `vec![value; n]`");

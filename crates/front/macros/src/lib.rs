@@ -47,19 +47,21 @@ impl Options {
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     // Passing the tokens through `syn` would lose the grouping of a `macro_rules!` fragment.
     let mut output = item.clone();
-    let added = Options::default().parse(options.into()).and_then(|options| match syn::parse(item) {
-        Ok(Item::Fn(function)) => function::expand(function, options),
-        Ok(Item::Impl(block)) => {
-            if let Some(plain) = method::without_inner_attributes(&block) {
-                output = plain.into_token_stream().into();
+    let added = Options::default().parse(options.into()).and_then(|options| {
+        match syn::parse2(source::without_statement_groups(item.into())) {
+            Ok(Item::Fn(function)) => function::expand(function, options),
+            Ok(Item::Impl(block)) => {
+                if let Some(plain) = method::without_inner_attributes(&block) {
+                    output = plain.into_token_stream().into();
+                }
+                method::expand(block, options)
             }
-            method::expand(block, options)
+            Ok(_) => {
+                Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function or an `impl`"))
+            }
+            // The item itself is in the output, so rustc says what is wrong with it.
+            Err(_) => Ok(proc_macro2::TokenStream::new()),
         }
-        Ok(_) => {
-            Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function or an `impl`"))
-        }
-        // The item itself is in the output, so rustc says what is wrong with it.
-        Err(_) => Ok(proc_macro2::TokenStream::new()),
     });
     output.extend([TokenStream::from(added.unwrap_or_else(Error::into_compile_error))]);
     output

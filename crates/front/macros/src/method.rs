@@ -16,6 +16,9 @@ use syn::{
 };
 
 pub fn expand(block: ItemImpl, options: Options) -> Result<TokenStream> {
+    if let Some((path, _)) = block.trait_.as_ref().filter(|(path, _)| ends_in(path, "Deref DerefMut")) {
+        return crate::refuse(path, "`Deref`", "name the field, or write a method");
+    }
     let mut output = TokenStream::new();
     for item in &block.items {
         let ImplItem::Fn(method) = item else { continue };

@@ -1,7 +1,7 @@
 //! Where tokens stand, and the text around them for diagnostics.
 
 use crate::body::SELF;
-use proc_macro2::{Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 /// The files that a function's tokens come from.
@@ -43,6 +43,23 @@ impl Files {
         let [line, column] = [span.line(), span.column()].map(Literal::usize_unsuffixed);
         quote!(At(#file, #line, #column))
     }
+}
+
+/// Opens the invisible group around each `$statement` of a macro that is a `let`, which `syn` cannot parse.
+pub fn without_statement_groups(tokens: TokenStream) -> TokenStream {
+    let open = |token| {
+        let TokenTree::Group(group) = token else { return TokenStream::from(token) };
+        let inner = without_statement_groups(group.stream());
+        let is_let =
+            matches!(inner.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == "let");
+        if is_let && group.delimiter() == Delimiter::None {
+            return quote!(#inner;);
+        }
+        let mut opened = Group::new(group.delimiter(), inner);
+        opened.set_span(group.span());
+        TokenTree::from(opened).into()
+    };
+    tokens.into_iter().map(open).collect()
 }
 
 /// Tokens as one line of text, spaced as in the source. `stringify!` would put spaces all over.

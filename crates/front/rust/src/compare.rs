@@ -78,8 +78,12 @@ impl Lowerer {
 
     /// The first pair that differs decides.
     fn compare_parts(&mut self, op: Compare, a: &[Val], b: &[Val]) -> Flow<Value> {
-        let mut answer = self.b.literal(matches!(op, Compare::Eq | Compare::Le | Compare::Ge));
-        for (a, b) in a.iter().zip(b).rev() {
+        let mut pairs = a.iter().zip(b).rev();
+        let mut answer = match pairs.next() {
+            Some((a, b)) => self.compare_structures(op, a.clone(), b.clone())?,
+            None => self.b.literal(matches!(op, Compare::Eq | Compare::Le | Compare::Ge)),
+        };
+        for (a, b) in pairs {
             let here = self.compare_structures(op, a.clone(), b.clone())?;
             answer = match op {
                 Compare::Eq => self.and(here, answer),

@@ -31,8 +31,13 @@ pub struct Pending {
 }
 
 impl Origin {
-    pub fn part(&self, name: impl std::fmt::Display) -> Self {
+    fn part(&self, name: impl std::fmt::Display) -> Self {
         Self { name: format!("{}.{name}", self.name), is_used_in_loop: false.into(), ..*self }
+    }
+
+    /// For what an option or a reference holds, which users know by the same name.
+    pub fn content(&self) -> Self {
+        Self { name: self.name.clone(), is_used_in_loop: false.into(), ..*self }
     }
 
     pub fn note_use(&self, lowerer: &Lowerer) {
@@ -137,8 +142,7 @@ impl Lowerer {
                 Place::Group(group, places.collect::<Flow<_>>()?)
             }
             Val::Option(_, ref payload) => {
-                let (flag, inner) =
-                    (self.declare_zero(&origin.part("is_some"), Scalar::Bool), origin.part("value"));
+                let (flag, inner) = (self.declare_zero(origin, Scalar::Bool), origin.content());
                 let payload = match payload {
                     Some(payload) if !payload.has_reference() => self.reserve(&inner, payload)?,
                     _ => inner.pending(),

@@ -157,7 +157,7 @@ impl Lowerer {
                 reference.target(suits, || Target::Fixed(place.clone())).0
             }
             _ => {
-                let new = || Target::Copy(origin.part("value").pending());
+                let new = || Target::Copy(origin.content().pending());
                 let (position, target) = reference.target(|target| matches!(target, Target::Copy(_)), new);
                 let Target::Copy(copy) = &*target else { unreachable!("the target is a copy") };
                 self.read(place).and_then(|val| self.write(copy, val))?;

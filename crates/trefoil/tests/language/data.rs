@@ -126,6 +126,37 @@ fn enums_cast_and_compare_by_their_discriminants() {
 }
 
 #[test]
+fn derived_orders_give_extremes_and_a_running_best() {
+    #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Value)]
+    struct Score(std::marker::PhantomData<Level>, f32);
+
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Value)]
+    struct Rank(u8, Level);
+
+    #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Value)]
+    struct Meters(f32);
+
+    #[kernel]
+    fn extremes(x: &[f32], level: Level) -> (Level, Level, Rank, Score) {
+        let mut best = Meters(0.0);
+        for &v in parallel(x) {
+            if Meters(v) > best {
+                best = Meters(v);
+            }
+        }
+        let rank = std::cmp::max(Rank(1, level), Rank(1, Level::Middle));
+        (
+            level.max(Level::Middle),
+            level.clamp(Level::Low, Level::Middle),
+            rank,
+            Score(std::marker::PhantomData, best.0),
+        )
+    }
+    agree!(extremes(&floats(50), Level::High));
+    agree!(extremes(&floats(5), Level::Low));
+}
+
+#[test]
 fn compound_values_compare_part_by_part() {
     #[kernel]
     fn relate(x: &[Mixed], out: &mut [[bool; 8]]) {

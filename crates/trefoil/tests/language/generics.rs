@@ -21,7 +21,7 @@ fn floats_of_both_widths() {
         T: Float,
     {
         let norm = dot(x, x).sqrt() / T::from_usize(x.len()) + T::from_f64(0.1) * T::from(2.5) - T::ONE;
-        let top = x.iter().fold(T::NEG_INFINITY, |top, &v| top.max(-v + shift));
+        let top = x.iter().fold(T::NEG_INFINITY, |top, v| top.max(shift - v));
         (T::abs(norm) * T::PI, top.mul_add(top, T::EPSILON), top.into(), norm.floor().to_i32(), top > norm)
     }
     agree!(describe<f32>(&floats(20), 0.1));

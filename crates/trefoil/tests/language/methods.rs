@@ -160,6 +160,33 @@ fn operators_and_methods() {
 }
 
 #[test]
+fn conversions_both_ways() {
+    #[derive(Clone, Copy, Debug, Value)]
+    struct Fixed(i32);
+
+    #[kernel]
+    impl From<i32> for Fixed {
+        fn from(whole: i32) -> Self {
+            Self(whole << 8)
+        }
+    }
+
+    #[kernel]
+    impl From<Fixed> for f32 {
+        fn from(fixed: Fixed) -> f32 {
+            fixed.0 as f32 / 256.0
+        }
+    }
+
+    #[kernel]
+    fn round_trip(n: i32) -> (f32, f32, Fixed) {
+        let fixed: Fixed = n.into();
+        (f32::from(fixed), fixed.into(), Fixed::from(2))
+    }
+    agree!(round_trip(3));
+}
+
+#[test]
 fn a_fault_in_a_method_names_its_line() {
     #[kernel]
     fn axis(v: Vec3, axis: usize) -> f32 {

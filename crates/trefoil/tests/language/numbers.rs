@@ -59,6 +59,17 @@ macro_rules! integer_tests {
 integer_tests!(i8 as u8, u8 as u8, i32 as u32, u32 as u32, i64 as u64, usize as usize);
 
 #[test]
+fn bytes_as_characters_and_partial_methods() {
+    for_all_pairs!(Vec::from_iter((0..=255).step_by(3).chain([1, 2, 10, 32, 65, 91, 97, 122, 128])), |a: u8, b|
+        u8: [a.to_ascii_lowercase(), a.to_ascii_uppercase()],
+        bool: [a.is_ascii(), a.is_ascii_alphanumeric(), a.is_ascii_punctuation(), a.is_ascii_whitespace()],
+        Option<u8>: [a.checked_next_power_of_two(), a.checked_next_multiple_of(b)],
+        Option<u32>: [a.checked_ilog(b), a.checked_ilog2(), (a as i8).checked_ilog10()],
+        Option<i8>: [(a as i8).checked_isqrt()]
+    );
+}
+
+#[test]
 fn signed_and_unsigned_methods() {
     for_all_pairs!([0, 1, -1, 5, -5, 300, i16::MIN, i16::MAX], |a: i16, b|
         i16: [
@@ -89,6 +100,7 @@ macro_rules! float_tests {
                     a + b, a - b, a * b, a / b, a % b, -a, a.abs(), a.sqrt(), a.floor(), a.ceil(), a.trunc(), a.round(),
                     a.round_ties_even(), a.fract(), a.recip(), a.signum(), a.copysign(b), a.mul_add(b, 0.1),
                     a.clamp(-1.0, 2.0), a.min(b) + 0.0, a.max(b) + 0.0, a.rem_euclid(b), a.div_euclid(b), a.midpoint(b),
+                    a.next_up(), a.next_down(),
                     a.to_degrees(), a.to_radians(), $ty::from_bits(a.to_bits() ^ 1), a as f32 as $ty,
                     $ty::from_le_bytes(a.to_le_bytes())
                 ],

@@ -23,10 +23,11 @@ fn shadows_the_test_that_holds_it() {
 #[test]
 fn macros_keep_their_grouping_and_their_hygiene() {
     macro_rules! define {
-        ($name:ident, $ty:ty, $theirs:ident, $offset:expr, $body:block) => {
+        ($name:ident, $ty:ty, $theirs:ident, $offset:expr, $first:stmt, $body:block) => {
             #[kernel]
             fn $name($theirs: $ty) -> $ty {
                 const DOUBLED: $ty = $offset * 2;
+                $first
                 let x = $theirs * 10;
                 let scaled = $offset * x + DOUBLED;
                 assert!($offset * 2 == DOUBLED);
@@ -34,7 +35,7 @@ fn macros_keep_their_grouping_and_their_hygiene() {
             }
         };
     }
-    define!(tangled, i64, x, 1 + 2, { x - 1 });
+    define!(tangled, i64, x, 1 + 2, let y: i64 = 1, { x - y });
     agree!(tangled(4));
     assert_eq!(tangled(4), 170);
 }

@@ -76,6 +76,12 @@ impl Lowerer {
                 let factor = self.float_like(x, 1_f32.to_radians(), 1_f64.to_radians());
                 self.mul(x, factor)
             }
+            "next_up" => self.next_up(x),
+            "next_down" => {
+                let mirrored = self.unary(Unary::Neg, x);
+                let next = self.next_up(mirrored);
+                self.unary(Unary::Neg, next)
+            }
             "to_bits" => self.op(Op::Bitcast(self.b.scalar(x).unsigned()), &[x]),
             "is_nan" => self.compare(Compare::Ne, x, x),
             "is_sign_negative" | "is_sign_positive" => {
@@ -136,6 +142,18 @@ impl Lowerer {
             _ => [self.compare_int(Compare::Gt, size, 0), self.compare(Compare::Lt, size, least_normal)],
         };
         self.and(above, below)
+    }
+
+    fn next_up(&mut self, x: Value) -> Value {
+        let (bits, infinity) = (self.signed_bits(x), self.float_like(x, f32::INFINITY, f64::INFINITY));
+        let [smaller, larger] = [-1, 1].map(|step| self.binary_int(Binary::Add, bits, step));
+        let (is_negative, least) = (self.is_negative(bits), self.like(bits, 1));
+        let is_minus_zero = self.compare_int(Compare::Eq, bits, self.b.scalar(bits).min_int());
+        let next = self.select(is_negative, smaller, larger);
+        let next = self.select(is_minus_zero, least, next);
+        let (has_next, next) =
+            (self.compare(Compare::Lt, x, infinity), self.op(Op::Bitcast(self.b.scalar(x)), &[next]));
+        self.select(has_next, next, x)
     }
 
     fn signed_bits(&mut self, x: Value) -> Value {

@@ -10,6 +10,9 @@ use trefoil_ir::{Binary, Compare, Op, Scalar, Unary, Value};
 impl Lowerer {
     pub(super) fn int_method(&mut self, x: Value, request: Request) -> Flow<Option<Val>> {
         let ty = self.b.scalar(x);
+        if let Some(val) = self.partial_method(x, request)? {
+            return Ok(Some(val));
+        }
         if let Some(val) = self.overflowing_method(x, request)? {
             return Ok(Some(val));
         }
@@ -29,6 +32,39 @@ impl Lowerer {
             _ => None,
         };
         Ok(result.map(Val::Scalar))
+    }
+
+    /// The `checked_` forms of methods that have no wrapping one.
+    fn partial_method(&mut self, x: Value, request: Request) -> Flow<Option<Val>> {
+        let (name, max) =
+            (request.name.strip_prefix("checked_").unwrap_or_default(), self.b.scalar(x).max_int());
+        let exists = match name {
+            "ilog2" | "ilog10" => self.compare_int(Compare::Gt, x, 0),
+            "isqrt" => self.compare_int(Compare::Ge, x, 0),
+            "next_power_of_two" => self.compare_int(Compare::Le, x, max / 2 + 1),
+            "ilog" => {
+                let [base] = self.numbers(request)?;
+                let (is_positive, is_base) =
+                    (self.compare_int(Compare::Gt, x, 0), self.compare_int(Compare::Gt, base, 1));
+                self.and(is_positive, is_base)
+            }
+            "next_multiple_of" => {
+                let ([step], max) = (self.numbers(request)?, self.like(x, max));
+                let spare = self.binary(Binary::Rem, max, step);
+                let last = self.sub(max, spare);
+                let (fits, is_step) =
+                    (self.compare(Compare::Le, x, last), self.compare_int(Compare::Ne, step, 0));
+                self.and(fits, is_step)
+            }
+            _ => return Ok(None),
+        };
+        let result = |this: &mut Self| {
+            Ok(Val::Option(
+                this.b.literal(true),
+                this.int_method(x, Request { name, ..request })?.map(Into::into),
+            ))
+        };
+        self.branch(exists, result, |this| Ok(this.none())).map(Some)
     }
 
     /// The assertion of `clamp`.
@@ -84,7 +120,7 @@ impl Lowerer {
             }
             "ilog2" | "ilog10" => self.logarithm(name, ty, x),
             "isqrt" => self.square_root(ty, x),
-            _ => return None,
+            _ => return self.ascii_method(name, x),
         })
     }
 
@@ -93,6 +129,7 @@ impl Lowerer {
             "min" => self.binary(Binary::Min, x, y),
             "max" => self.binary(Binary::Max, x, y),
             "pow" => self.power(x, y, false).0,
+            "ilog" => self.logarithm_to(x, y),
             "abs_diff" => {
                 let [greater, less] = [Binary::Max, Binary::Min].map(|op| self.binary(op, x, y));
                 let distance = self.sub(greater, less);
@@ -212,6 +249,20 @@ impl Lowerer {
             let digit = self.cast(Scalar::U32, is_reached);
             self.add(digits, digit)
         })
+    }
+
+    /// Counts the divisions by `base` that leave something.
+    fn logarithm_to(&mut self, x: Value, base: Value) -> Value {
+        let (is_base, is_positive) =
+            (self.compare_int(Compare::Gt, base, 1), self.compare_int(Compare::Gt, x, 0));
+        self.assert(is_base, "base of integer logarithm must be at least 2");
+        self.assert(is_positive, "argument of integer logarithm must be positive");
+        let before_first = self.b.literal(u32::MAX);
+        self.b.repeat(&[before_first, x], |b, carried| {
+            let (count, rest) =
+                (b.binary_int(Binary::Add, carried[0], 1), b.binary(Binary::Div, carried[1], base));
+            (b.compare_int(Compare::Gt, rest, 0), vec![count, rest])
+        })[0]
     }
 
     /// Finds one bit at a time, since a float's square root may be approximate on a device.

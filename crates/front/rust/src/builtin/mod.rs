@@ -3,6 +3,7 @@
 //! `trefoil-macros` lists the same names, so that any other is an error when the program is built.
 
 mod adapter;
+mod ascii;
 mod consumer;
 mod float;
 mod int;
@@ -98,6 +99,7 @@ impl Lowerer {
                 let first = Val::Iter(self.iterate(first.clone())?);
                 self.builtin_method(name, first, args.split_off(1), result)
             }
+            ("min" | "max", [a @ Val::Group(..), b]) => self.min_or_max(name, a.clone(), b.clone()),
             ("from_fn", [make]) => {
                 self.tabulated(result, None, |this, index| this.apply(make, vec![index.into()]))
             }
@@ -186,8 +188,11 @@ impl Lowerer {
 
     /// The methods of `Clone`, `PartialEq`, `PartialOrd` and `Ord`.
     fn common_method(&mut self, receiver: Val, Request { name, args, .. }: Request) -> Flow {
-        // A struct's own `min` that is no kernel must not be taken for `Ord`'s.
-        let is_own = matches!(receiver, Val::Group(Group::Struct(_), _) | Val::Enum(..));
+        // A struct may have a `min` of its own that goes field by field, and is no kernel.
+        let may_be_own = match &receiver {
+            Val::Group(Group::Struct(ty), _) => ty.scalars > 1 || (ty.comparisons)().order.is_none(),
+            _ => false,
+        };
         let comparison = Compare::ALL.iter().find(|op| op.name() == name);
         Ok(match (name, args, comparison) {
             ("clone", [], _) => self.clone_of(receiver)?,
@@ -196,14 +201,25 @@ impl Lowerer {
             ("partial_cmp", [other], _) => self
                 .order(receiver, other.clone())
                 .map(|(is_ordered, ordering)| Val::option(is_ordered, ordering))?,
-            ("min" | "max", [other], _) if !is_own => {
-                let other_is_less = self.compare_structures(Compare::Lt, other.clone(), receiver.clone())?;
-                let [a, b] =
-                    if name == "min" { [other.clone(), receiver] } else { [receiver, other.clone()] };
-                self.branch(other_is_less, |_| Ok(a), |_| Ok(b))?
+            ("min" | "max", [other], _) if !may_be_own => self.min_or_max(name, receiver, other.clone())?,
+            ("clamp", [low, high], _) if !may_be_own => {
+                let is_ordered = self.compare_structures(Compare::Le, low.clone(), high.clone())?;
+                self.assert(is_ordered, "assertion failed: min <= max");
+                let at_least_low = self.min_or_max("max", low.clone(), receiver)?;
+                self.min_or_max("min", at_least_low, high.clone())?
+            }
+            ("min" | "max" | "clamp", ..) => {
+                let help = "put `#[kernel]` on its `impl` or, for that of `Ord`, call `std::cmp::min` or `std::cmp::max`";
+                return self.refuse(format!("`{name}` on this type"), help);
             }
             _ => return self.unknown(name),
         })
+    }
+
+    fn min_or_max(&mut self, name: &str, first: Val, second: Val) -> Flow {
+        let second_is_less = self.compare_structures(Compare::Lt, second.clone(), first.clone())?;
+        let [a, b] = if name == "min" { [second, first] } else { [first, second] };
+        self.branch(second_is_less, |_| Ok(a), |_| Ok(b))
     }
 
     fn clone_of(&mut self, val: Val) -> Flow {
