@@ -1,6 +1,6 @@
 //! Opens Trefoil's devices by name. Internal: depend on `trefoil` instead.
 //!
-//! This is the one crate that knows all back ends. A new kind of device is a row of [`KINDS`].
+//! This is the one crate that knows all back ends. A new kind of device is a row of `KINDS`.
 
 mod auto;
 

@@ -111,6 +111,11 @@ impl Simplifier<'_> {
         {
             return Some(if x == b { y } else { x });
         }
+        if op == Binary::Sub
+            && let Some(difference) = self.rows_apart(a, b)
+        {
+            return Some(difference);
+        }
         if op == Binary::Add
             && let Some(dividend) = self.reassembled(a, b).or_else(|| self.reassembled(b, a))
         {
@@ -125,6 +130,17 @@ impl Simplifier<'_> {
         };
         let sum = self.binary(op, sum[0], sum[1]);
         Some(self.binary(outer, sum, constant))
+    }
+
+    /// `k * n`, if the two are `(i + k) * n` and `i * n`. That is the length of `x[i * n..(i + 1) * n]`.
+    fn rows_apart(&mut self, end: Value, start: Value) -> Option<Value> {
+        let ([a, b], [c, d]) = (self.operands_of(Binary::Mul, end)?, self.operands_of(Binary::Mul, start)?);
+        let (rows, n) = [(a, b), (b, a)].into_iter().find_map(|(later, n)| {
+            let i = if d == n { c } else { Some(d).filter(|_| c == n)? };
+            let [x, y] = self.operands_of(Binary::Add, later)?;
+            Some((if x == i { y } else { Some(x).filter(|_| y == i)? }, n))
+        })?;
+        Some(self.binary(Binary::Mul, rows, n))
     }
 
     /// `i`, if the two are `i / n * n` and `i % n` for an `n` that is not zero.

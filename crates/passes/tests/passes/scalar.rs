@@ -41,6 +41,17 @@ fn equal_expressions_and_loads_are_shared_until_a_store() {
 }
 
 #[test]
+fn the_length_of_a_row_does_not_depend_on_the_row() {
+    let f = function(
+        "fn @f(%n: u64, %i: u64) -> u64 {
+            %next = add %i, 1  %end = mul %next, %n  %start = mul %i, %n  %length = sub %end, %start
+            return %length
+        }",
+    );
+    assert_eq!(f[f.body].yields[..], f.params()[..1]);
+}
+
+#[test]
 fn invariant_arithmetic_leaves_loops_and_checks_do_not() {
     let f = function(
         "fn @f(%a: mut [f32], %x: f32, %n: u64, %k: u64) {
