@@ -128,7 +128,8 @@ impl Translator {
         };
         let (witness, site) = self.operands(unary.op.span(), method, "operator");
         let shadow = &unary.expr;
-        *unary.expr = Expr::Verbatim(quote!(#witness.only(#shadow)));
+        // The tuple hides the type that rustc expects of the result, which `only` would demand of the operand.
+        *unary.expr = Expr::Verbatim(quote!((#witness.only(#shadow),).0));
         Ok(quote!(Unary(#op, #site, &#operand)))
     }
 

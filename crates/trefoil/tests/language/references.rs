@@ -216,3 +216,15 @@ fn a_slice_shrinks_in_a_loop() {
         agree!(contains(&[1, 2, 3, 5, 8, 9], wanted));
     }
 }
+
+#[test]
+fn a_reference_is_negated_where_its_value_is_expected() {
+    #[kernel]
+    fn opposites(x: &f32, flag: &bool, bits: &u8) -> (f32, u8, i64) {
+        let mask: u8 = if !flag { !bits } else { !0 };
+        (-x, mask, -(1 << 40))
+    }
+    for flag in [false, true] {
+        agree!(opposites(&1.5, &flag, &5));
+    }
+}
