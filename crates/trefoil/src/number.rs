@@ -1,6 +1,9 @@
 //! The traits for kernels that are generic over numbers.
 
-use crate::{__private::Number, Value};
+use crate::{
+    __private::{Builtin, Number},
+    Value,
+};
 use std::{
     fmt::{Debug, Display},
     hash::Hash,
@@ -12,8 +15,13 @@ use std::{
 macro_rules! number_trait {
     ($(#[$doc:meta])* $name:ident: [$($bounds:tt)*] for $($ty:ident)*; $constants:tt $methods:tt) => {
         number_trait!(@declare $(#[$doc])* $name [$($bounds)*] $constants $methods
-            {from_f32 to_f32 f32, from_f64 to_f64 f64, from_i32 to_i32 i32, from_i64 to_i64 i64,
-             from_u32 to_u32 u32, from_u64 to_u64 u64, from_usize to_usize usize}
+            {from_f32 to_f32 __kernel_from_f32 __kernel_to_f32 f32,
+             from_f64 to_f64 __kernel_from_f64 __kernel_to_f64 f64,
+             from_i32 to_i32 __kernel_from_i32 __kernel_to_i32 i32,
+             from_i64 to_i64 __kernel_from_i64 __kernel_to_i64 i64,
+             from_u32 to_u32 __kernel_from_u32 __kernel_to_u32 u32,
+             from_u64 to_u64 __kernel_from_u64 __kernel_to_u64 u64,
+             from_usize to_usize __kernel_from_usize __kernel_to_usize usize}
             $($ty)*);
     };
     (@declare $(#[$doc:meta])* $name:ident [$($bounds:tt)*] $constants:tt $methods:tt $conversions:tt $($ty:ident)*) => {
@@ -25,6 +33,7 @@ macro_rules! number_trait {
             + for<'a> Add<&'a Self, Output = Self> + for<'a> Sub<&'a Self, Output = Self>
             + for<'a> Mul<&'a Self, Output = Self> + for<'a> Div<&'a Self, Output = Self>
             + for<'a> AddAssign<&'a Self> + for<'a> SubAssign<&'a Self> + for<'a> MulAssign<&'a Self>
+            + for<'a> Rem<&'a Self, Output = Self> + for<'a> DivAssign<&'a Self> + for<'a> RemAssign<&'a Self>
             + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
             + $($bounds)*
         {
@@ -41,7 +50,8 @@ macro_rules! number_trait {
         })*
     };
     (@items {$($constant:ident: $constant_type:ty = $($value:ident)::+;)*}
-        {$($($method:ident)* : $params:tt -> $result:ty;)*} {$($from:ident $to:ident $other:ty),*}) => {
+        {$($($method:ident)* : $params:tt -> $result:ty;)*}
+        {$($from:ident $to:ident $from_twin:ident $to_twin:ident $other:ty),*}) => {
         $(#[doc = concat!("The type's `", stringify!($constant), "`.")] const $constant: $constant_type;)*
         $($(number_trait!(@signature $method $params $result);)*)*
         $(
@@ -49,6 +59,16 @@ macro_rules! number_trait {
             fn $from(value: $other) -> Self;
             #[doc = concat!("`self as ", stringify!($other), "`.")]
             fn $to(self) -> $other;
+
+            // Kernels find the casts by these twins, which another trait's methods of the same names lack.
+            #[doc(hidden)]
+            fn $from_twin(value: $other) -> (Self, Builtin) {
+                (Self::$from(value), Builtin)
+            }
+            #[doc(hidden)]
+            fn $to_twin(self) -> ($other, Builtin) {
+                (self.$to(), Builtin)
+            }
         )*
     };
     (@signature $method:ident ($($param:ident: $ty:ty),*) $result:ty) => {
@@ -57,7 +77,8 @@ macro_rules! number_trait {
         fn $method(self, $($param: $ty),*) -> $result;
     };
     (@bodies $own:ident {$($constant:ident: $constant_type:ty = $($value:ident)::+;)*}
-        {$($($method:ident)* : $params:tt -> $result:ty;)*} {$($from:ident $to:ident $other:ty),*}) => {
+        {$($($method:ident)* : $params:tt -> $result:ty;)*}
+        {$($from:ident $to:ident $from_twin:ident $to_twin:ident $other:ty),*}) => {
         $(const $constant: $constant_type = number_trait!(@constant $own $($value)*);)*
         $($(number_trait!(@body $own $method $params $result);)*)*
         $(

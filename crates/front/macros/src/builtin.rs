@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, Span};
 use syn::{Ident, ext::IdentExt};
 
-const NUMBER_METHODS: &str = "abs signum is_positive is_negative min max clamp pow rem_euclid div_euclid div_ceil \
+const NUMBER_METHODS: &str = "abs signum is_positive is_negative pow rem_euclid div_euclid div_ceil \
     midpoint abs_diff unsigned_abs is_multiple_of next_multiple_of isqrt ilog2 ilog10 is_power_of_two \
     next_power_of_two count_ones count_zeros leading_zeros leading_ones trailing_zeros trailing_ones rotate_left \
     rotate_right swap_bytes reverse_bits to_be to_le to_le_bytes to_be_bytes to_ne_bytes cast_signed cast_unsigned \
@@ -21,7 +21,8 @@ const OVERFLOW_MODES: &str = "wrapping_ checked_ overflowing_ saturating_";
 const OVERFLOWING: &str =
     "add sub mul div rem neg abs pow shl shr add_signed add_unsigned sub_unsigned div_euclid rem_euclid";
 
-const OTHER_METHODS: &str = "clone eq ne lt le gt ge cmp partial_cmp is_eq is_ne is_lt is_le is_gt is_ge reverse \
+const OTHER_METHODS: &str = "clone eq ne lt le gt ge cmp partial_cmp min max clamp \
+    is_eq is_ne is_lt is_le is_gt is_ge reverse copy_within \
     then_with len is_empty get get_mut first first_mut last last_mut swap fill copy_from_slice clone_from_slice \
     split_at split_at_mut split_first split_last contains to_vec as_slice as_mut_slice iter iter_mut into_iter chunks \
     chunks_mut chunks_exact chunks_exact_mut windows \
@@ -32,9 +33,11 @@ const OTHER_METHODS: &str = "clone eq ne lt le gt ge cmp partial_cmp is_eq is_ne
 
 /// Those whose result's type does not follow from their arguments'.
 const TYPED: &str = "from into sum product from_bits from_le_bytes from_be_bytes from_ne_bytes from_be from_le \
-    from_fn to_le_bytes to_be_bytes to_ne_bytes map \
-    from_f32 from_f64 from_i32 from_i64 from_u32 from_u64 from_usize to_f32 to_f64 to_i32 to_i64 to_u32 to_u64 \
-    to_usize";
+    from_fn to_le_bytes to_be_bytes to_ne_bytes map";
+
+/// The casts of `Float` and `Int`. No number has them of its own, so they are found through twins.
+const CASTS: &str = "from_f32 from_f64 from_i32 from_i64 from_u32 from_u64 from_usize \
+    to_f32 to_f64 to_i32 to_i64 to_u32 to_u64 to_usize";
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64";
 const STD_OWNERS: &str =
@@ -47,14 +50,23 @@ pub fn among(list: &str, word: &str) -> bool {
 
 /// Whether some built-in type has this method or associated function.
 pub fn is_method(name: &str) -> bool {
+    is_number_method(name) || [OTHER_METHODS, TYPED, CASTS].iter().any(|list| among(list, name))
+}
+
+/// Whether numbers have this method of their own, and no trait of the standard library has it.
+pub fn is_number_method(name: &str) -> bool {
     let mut unprefixed = OVERFLOW_MODES.split(' ').filter_map(|mode| name.strip_prefix(mode));
-    [NUMBER_METHODS, OTHER_METHODS, TYPED].iter().any(|list| among(list, name))
-        || unprefixed.any(|rest| among(OVERFLOWING, rest))
+    among(NUMBER_METHODS, name) || unprefixed.any(|rest| among(OVERFLOWING, rest))
+}
+
+/// Whether `Float` and `Int` have a cast of this name.
+pub fn is_cast(name: &str) -> bool {
+    among(CASTS, name)
 }
 
 /// Whether lowering needs to be told the type of the result.
 pub fn needs_result_type(name: &str) -> bool {
-    among(TYPED, name)
+    among(TYPED, name) || is_cast(name)
 }
 
 /// Whether this is a primitive type that kernels have.

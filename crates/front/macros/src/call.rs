@@ -63,6 +63,11 @@ impl Translator {
             let ((witness, site), source) = (self.operands(span, "from", "conversion"), &call.receiver);
             *expr = Expr::Verbatim(quote!(#witness.left(#witness.right(#source).into())));
             site
+        } else if builtin::is_cast(&name) {
+            let (witness, site) = self.found(span);
+            call.method = builtin::twin(&call.method);
+            *expr = Expr::Verbatim(quote!(#witness.callee(#call).0));
+            site
         } else if builtin::is_method(&name) {
             self.overload(span, &mut call.receiver, &name)
         } else {
@@ -135,21 +140,25 @@ impl Translator {
         if among("Vec Box String", owner) {
             return refuse(path, &format!("`{owner}::{name}`"), "use an array, or `vec![value; n]`");
         }
-        if builtin::is_owner(owner) || self.type_params.iter().any(|param| param == owner) {
-            if !builtin::is_method(name) {
-                return refuse(path, &format!("`{owner}::{name}`"), "write it as a `#[kernel]` function");
-            }
-            return Ok(self.builtin_call(span, quote!(#call)));
+        let is_param = self.type_params.iter().any(|param| param == owner);
+        let is_builtin = is_param || builtin::is_owner(owner);
+        if is_builtin && (!builtin::is_method(name) || names_other_trait(path)) {
+            return refuse(path, &format!("`{owner}::{name}`"), "write it as a `#[kernel]` function");
+        }
+        if is_builtin && !builtin::is_cast(name) {
+            let param = (is_param && builtin::is_number_method(name)).then(|| Ident::new(owner, span));
+            let check = param.map(|param| quote!(__trefoil::number::<#param>();));
+            return Ok(self.builtin_call(span, quote!({ #check #call })));
         }
         let (twin, mut twin_path) = (builtin::twin(&last(path).ident), path.clone());
-        if let Some(qself) = twin_path.qself.as_mut().filter(|qself| qself.position > 0) {
+        if let Some(qself) = twin_path.qself.as_mut().filter(|qself| qself.position > 0 && !is_builtin) {
             // The twin of a trait's method is an inherent one.
             let (ty, last) = (&qself.ty, last(path));
             twin_path = parse_quote!(<#ty>::#last);
         }
         last_mut(&mut twin_path).ident = twin.clone();
         let (witness, site) = self.found(span);
-        if !builtin::is_method(name) {
+        if !builtin::is_method(name) || builtin::is_cast(name) {
             return Ok((site, quote!(#witness.callee(#twin_path(#args)).0)));
         }
         // The owner may be an alias of a number. If it has a twin, that hides the trait's.
@@ -217,6 +226,12 @@ fn last(path: &ExprPath) -> &PathSegment {
 
 fn last_mut(path: &mut ExprPath) -> &mut PathSegment {
     path.path.segments.last_mut().expect("a path has a segment")
+}
+
+/// Whether this is `<T as Trait>::name`, with a trait that is not built in.
+fn names_other_trait(path: &ExprPath) -> bool {
+    let named = path.qself.as_ref().and(path.path.segments.iter().nth_back(1));
+    named.is_some_and(|named| !builtin::is_owner(&named.ident.to_string()))
 }
 
 /// The name of the type or trait that a function belongs to. Modules are told from those by their case.

@@ -16,6 +16,7 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     for param in input.generics.type_params_mut() {
         param.bounds.push(parse_quote!(::trefoil::Value));
     }
+    let comparisons = comparisons(&input);
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
     Ok(quote! {
         #[automatically_derived]
@@ -24,12 +25,37 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             #items
 
             fn comparisons() -> ::trefoil::__private::Comparisons {
-                use ::trefoil::__private::probes::*;
-                let witness = ::trefoil::__private::Of::<Self>::new();
-                ::trefoil::__private::Comparisons { equal: witness.equality(), order: witness.order() }
+                use ::trefoil::__private::{self as __trefoil, probes::*};
+                #comparisons
             }
         }
     })
+}
+
+/// Finds the type's `==` and `<`. A generic struct's bounds may not show them. But a derived comparison
+/// is the same for all arguments, so the struct of `f32`s or of `i32`s stands in, if it allows those.
+fn comparisons(input: &DeriveInput) -> TokenStream {
+    let of = |witness: TokenStream| quote!(__trefoil::Comparisons { equal: #witness.equality(), order: #witness.order() });
+    let own = of(quote!(__trefoil::Of::<Self>::new()));
+    let types = Vec::from_iter(input.generics.type_params().map(|param| &param.ident));
+    if types.is_empty() {
+        return own;
+    }
+    let (constants, constant_types): (Vec<_>, Vec<_>) =
+        input.generics.const_params().map(|param| (&param.ident, &param.ty)).unzip();
+    let stand_ins = [quote!(f32), quote!(i32)].map(|number| {
+        let numbers = types.iter().map(|_| &number);
+        of(quote!(__Arguments::<(#(#numbers,)*), #(#constants),*>(::core::marker::PhantomData).instance()))
+    });
+    let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    quote! {
+        struct __Arguments<__Types, #(const #constants: #constant_types),*>(::core::marker::PhantomData<__Types>);
+        impl #generics __trefoil::HasInstance for __Arguments<(#(#types,)*), #(#constants),*> #bounds {
+            type Instance = #name #arguments;
+        }
+        use __trefoil::{HasInstance as _, LacksInstance as _};
+        #own #(.or(#stand_ins))*
+    }
 }
 
 fn record_items(name: &str, fields: &Fields) -> TokenStream {

@@ -88,6 +88,9 @@ impl Lowerer {
         let is_named =
             matches!(receiver.1, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_) | Kind::Borrow(..));
         let receiver = self.receiver(call.name, place, is_named)?;
+        if matches!(self.fact(call.callee), Fact::OtherReceiver) {
+            self.check_bound(call.name, &receiver)?;
+        }
         let args = self.values(args)?;
         self.builtin_method(call.name, receiver, args, call.result.and_then(|site| self.maybe_type(site)))
     }

@@ -1,12 +1,13 @@
 //! Comparisons of all that is not a number: by a kernel, or else part by part, as derived ones go.
 
 use crate::{
-    Comparisons, ORDERING, Shape, Type,
+    Comparisons, ORDERING, Relation, Shape, Type,
+    builtin::is_ordering,
     lowerer::{Flow, Lowerer},
     syntax::{Access, Site},
     val::{Group, Place, Val},
 };
-
+use std::cmp::Ordering;
 use trefoil_ir::{Binary, Compare, Scalar, Value};
 
 /// How many parts or variants of a type are tried on the host.
@@ -122,18 +123,29 @@ impl Lowerer {
     fn check_derived(&self, op: Compare, ty: &Type) -> Flow<()> {
         let Comparisons { equal, order } = (ty.comparisons)();
         let is_equality = matches!(op, Compare::Eq | Compare::Ne);
-        let samples = ascending_samples(ty);
-        let agrees = |(i, a): (usize, &Vec<u8>), (j, b): (usize, &Vec<u8>)| match is_equality {
-            true => equal.is_none_or(|equal| equal(a, b) == (i == j)),
-            false => order.is_none_or(|order| order(a, b) == Some(i.cmp(&j))),
+        let is_derived = match is_equality {
+            true => equal.map(|equal| agrees(&equal, Ordering::is_eq)),
+            false => order.map(|order| agrees(&order, Some)),
         };
-        if samples.iter().enumerate().all(|a| samples.iter().enumerate().all(|b| agrees(a, b))) {
+        // Patterns test an enum that has no `==`, and the standard types show no comparisons.
+        let needs_none = match ty.shape {
+            Shape::Enum(_) => is_equality || is_ordering(ty),
+            _ => ty.scalars == 0,
+        };
+        if is_derived.unwrap_or(needs_none) {
             return Ok(());
         }
         let name = if is_equality { "PartialEq" } else { "PartialOrd" };
-        let help = "put `#[kernel]` on its `impl`, and apply the operator to values of that very type";
+        let help = "put `#[kernel]` on its `impl`, and apply the operator to values of that very type; or compare the fields";
         self.refuse(format!("a `{name}` that is not derived here"), help)
     }
+}
+
+/// Whether a relation gives, for all pairs of samples, what follows from their derived order.
+fn agrees<T: PartialEq>(relation: &Relation<T>, expected: fn(Ordering) -> T) -> bool {
+    let samples = ascending_samples(relation.ty);
+    let numbered = || samples.iter().enumerate();
+    numbered().all(|(i, a)| numbered().all(|(j, b)| (relation.apply)(a, b) == expected(i.cmp(&j))))
 }
 
 /// Values in the order that a derived comparison gives them.

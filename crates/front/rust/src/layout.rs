@@ -25,8 +25,13 @@ pub struct Type {
     pub(crate) comparisons: fn() -> Comparisons,
 }
 
-/// A function of two values in their form on a device.
-pub type Relation<T> = fn(&[u8], &[u8]) -> T;
+/// A function of two values.
+pub struct Relation<T> {
+    /// Their type. For a generic struct, it may have other arguments than the type in question.
+    pub ty: &'static Type,
+    /// Takes the values in their form on a device.
+    pub apply: fn(&[u8], &[u8]) -> T,
+}
 
 /// A type's `PartialEq` and `PartialOrd`, where it has them.
 #[derive(Default)]
@@ -35,6 +40,13 @@ pub struct Comparisons {
     pub equal: Option<Relation<bool>>,
     /// `partial_cmp`
     pub order: Option<Relation<Option<Ordering>>>,
+}
+
+impl Comparisons {
+    /// Takes what is missing from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self { equal: self.equal.or(other.equal), order: self.order.or(other.order) }
+    }
 }
 
 /// What a [`Type`] is made of.

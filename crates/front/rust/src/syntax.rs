@@ -44,6 +44,8 @@ pub enum Fact {
     Kernel(Describe),
     /// A call of a function that has a built-in one's name, but is neither that nor a kernel.
     PlainFunction,
+    /// A method that is no kernel, of a receiver that is not known to be a number.
+    OtherReceiver,
     /// A call of `trefoil::parallel`.
     Parallel,
 }

@@ -7,13 +7,14 @@ mod witness;
 
 pub use crate::value::{enumeration, pack_variant, unpack_variant};
 pub use call::{Call, Elements, ElementsMut, Runnable};
-pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, owner};
+pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, number, owner};
 pub use programs::{Parameter, Programs, text};
 pub use trefoil_macros::a_callee_must_be_marked_as_kernel;
 pub use trefoil_runtime::Program;
 pub use trefoil_rust::{Comparisons, Field, Type, Variant, syntax};
 pub use witness::{
-    Builtin, CoreFunction, Found, Kernel, Never, Of, Parallel, Source, kernel_or_core, list, never, option,
+    Builtin, CoreFunction, Found, HasInstance, Kernel, LacksInstance, Never, Of, Parallel, Source,
+    kernel_or_core, list, never, option,
 };
 
 /// Methods that answer whether a type implements a trait.
@@ -22,7 +23,7 @@ pub use witness::{
 /// rustc tries the witness itself before it borrows it.
 pub mod probes {
     pub use super::{
-        overload::{HasConversion as _, HasOverload as _, LacksConversion as _, LacksOverload as _},
+        overload::{HasConversion as _, HasOverload as _, IsNumber as _, LacksConversion as _},
         witness::{HasEquality as _, HasOrder as _, IsValue as _, Otherwise as _},
     };
 }

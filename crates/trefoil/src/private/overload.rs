@@ -2,11 +2,17 @@
 #![allow(missing_docs, clippy::new_without_default)]
 
 use super::witness::{never, witness};
-use std::marker::PhantomData;
+use std::{marker::PhantomData, ops::Deref};
 use trefoil_rust::syntax::Fact;
 
 /// A type whose operators and methods are all built in. It also seals `Float` and `Int`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot use this function of `{Self}`",
+    note = "on a type parameter, require `trefoil::Float` or `trefoil::Int`"
+)]
 pub trait Number {}
+
+pub fn number<T: Number>() {}
 
 macro_rules! numbers {
     ($($ty:ty)*) => {$(impl Number for $ty {})*};
@@ -15,6 +21,7 @@ macro_rules! numbers {
 numbers!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
 
 impl<T: Number> Number for &T {}
+impl<T: Number> Number for &mut T {}
 
 /// An operator, or `From`, that kernels can use.
 #[diagnostic::on_unimplemented(
@@ -157,10 +164,27 @@ impl<const NAME: u64, T: Overload<NAME>> HasOverload for Receiver<NAME, T> {
     }
 }
 
-pub trait LacksOverload: Sized {
+pub trait IsNumber: Sized {
     fn overload(self) -> Fact {
         Fact::Builtin
     }
 }
 
-impl<const NAME: u64, T: ?Sized> LacksOverload for &Receiver<NAME, T> {}
+impl<const NAME: u64, T: Number> IsNumber for &Receiver<NAME, T> {}
+
+/// The probe's third answer, which rustc tries last.
+pub struct OtherReceiver;
+
+impl OtherReceiver {
+    pub fn overload(&self) -> Fact {
+        Fact::OtherReceiver
+    }
+}
+
+impl<const NAME: u64, T: ?Sized> Deref for Receiver<NAME, T> {
+    type Target = OtherReceiver;
+
+    fn deref(&self) -> &OtherReceiver {
+        &OtherReceiver
+    }
+}

@@ -104,7 +104,7 @@ pub trait HasEquality {
 
 impl<T: Value + PartialEq> HasEquality for Of<T> {
     fn equality(self) -> Option<Relation<bool>> {
-        Some(|a, b| T::unpack(a) == T::unpack(b))
+        Some(Relation { ty: T::TYPE, apply: |a, b| T::unpack(a) == T::unpack(b) })
     }
 }
 
@@ -114,7 +114,7 @@ pub trait HasOrder {
 
 impl<T: Value + PartialOrd> HasOrder for Of<T> {
     fn order(self) -> Option<Relation<Option<Ordering>>> {
-        Some(|a, b| T::unpack(a).partial_cmp(&T::unpack(b)))
+        Some(Relation { ty: T::TYPE, apply: |a, b| T::unpack(a).partial_cmp(&T::unpack(b)) })
     }
 }
 
@@ -133,6 +133,23 @@ pub trait Otherwise: Sized {
 }
 
 impl<T> Otherwise for &Of<T> {}
+
+/// Generic arguments that meet the bounds of a struct.
+pub trait HasInstance: Sized {
+    type Instance;
+
+    fn instance(self) -> Of<Self::Instance> {
+        Of::new()
+    }
+}
+
+pub trait LacksInstance: Sized {
+    fn instance(self) -> Of<Never> {
+        Of::new()
+    }
+}
+
+impl<T> LacksInstance for &T {}
 
 /// A type that stands for a fact. That lets a fact out of the shadow, where no value can go.
 pub trait Source {

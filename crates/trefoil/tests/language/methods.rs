@@ -298,3 +298,91 @@ fn traits_of_ones_own_and_comparisons() {
     agree!(relate(Fraction(1, 2), &Fraction(2, 4), Turn::Left));
     agree!(relate(Fraction(7, 2), &Fraction(2, 3), Turn::Right));
 }
+
+#[test]
+fn unary_operators_whose_result_has_another_type() {
+    #[derive(Clone, Copy, Value)]
+    struct Debt(i32);
+
+    #[kernel]
+    impl Neg for Debt {
+        type Output = i32;
+
+        fn neg(self) -> i32 {
+            -self.0
+        }
+    }
+
+    #[kernel]
+    fn opposites(x: &[f32], out: &mut [f32], flag: &bool, debt: Debt) -> (bool, i32, u64, i64) {
+        for (i, v) in x.iter().enumerate() {
+            out[i] = -v;
+        }
+        (!flag, -debt, !0, -(1 << 40))
+    }
+    agree!(opposites(&floats(5), &mut out, &true, Debt(3)); out = [0.0; 5]);
+}
+
+#[test]
+fn casts_of_numbers_and_kernels_of_the_same_names() {
+    use trefoil::{Float, Int};
+
+    #[derive(Clone, Copy, Value)]
+    struct Shade(u8);
+
+    #[kernel]
+    impl Shade {
+        fn from_f32(part: f32) -> Self {
+            Self((part * 255.0) as u8)
+        }
+
+        fn to_f32(self) -> f32 {
+            self.0.to_f32() / 255.0
+        }
+    }
+
+    #[kernel]
+    fn convert<T: Float>(x: &mut [T]) -> (f32, u8, T) {
+        let sum: f32 = x.iter_mut().map(|v| v.to_f32() + v.abs().to_f32()).sum();
+        (
+            Shade::from_f32(0.5).to_f32() + sum,
+            u8::from_f32(sum),
+            <T as Float>::from_i32(7) % x.first().unwrap(),
+        )
+    }
+    agree!(convert<f32>(&mut x); x = [2.0, -1.5]);
+}
+
+#[test]
+fn derived_comparisons_of_generic_structs() {
+    #[derive(Clone, Copy, PartialEq, PartialOrd, Value)]
+    struct Row<K, const N: usize, V = u8>(K, [V; N]);
+
+    #[derive(Clone, Copy, PartialEq, Value)]
+    struct Key<K: Ord, V>(K, V);
+
+    #[kernel]
+    fn relate(a: Row<i64, 2>, b: Row<i64, 2>) -> [bool; 3] {
+        [a == b, Some(a) < Some(b), Key(a.0, 0.5) == Key(b.0, 0.5)]
+    }
+    agree!(relate(Row(1, [2, 3]), Row(1, [2, 4])));
+}
+
+#[test]
+fn a_struct_of_one_number_finds_the_place_of_the_best() {
+    #[derive(Clone, Copy, PartialEq, PartialOrd, Value)]
+    struct Meters(f32);
+
+    #[kernel]
+    fn farthest(x: &[f32]) -> usize {
+        let (mut best, mut at) = (Meters(f32::MIN), 0);
+        for i in parallel(0..x.len()) {
+            if Meters(x[i]) > best {
+                best = Meters(x[i]);
+                at = i;
+            }
+        }
+        at
+    }
+    agree!(farthest(&floats(500)));
+}

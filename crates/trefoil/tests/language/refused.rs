@@ -86,6 +86,24 @@ fn methods_and_comparisons_that_are_no_kernels() {
     }
     assert_refused(calls::ir(), "`max` on this type", "a.max(a)");
 
+    #[derive(Clone, Copy, Value)]
+    enum Side {
+        Left,
+        Right,
+    }
+
+    impl Side {
+        fn min(self, _: Self) -> Self {
+            Self::Right
+        }
+    }
+
+    #[kernel]
+    fn picks(a: Side) -> Side {
+        a.min(Side::Left)
+    }
+    assert_refused(picks::ir(), "`PartialOrd` that is not derived", "a.min(Side::Left)");
+
     fn min(a: u8, _: u8) -> u8 {
         a
     }
@@ -95,6 +113,73 @@ fn methods_and_comparisons_that_are_no_kernels() {
         min(a, 1)
     }
     assert_refused(least::ir(), "the plain function `min`", "min(a, 1)");
+}
+
+#[test]
+fn comparisons_of_generic_structs_that_are_written_by_hand() {
+    #[derive(Clone, Copy, Value)]
+    struct Keyed<K, V>(K, V);
+
+    impl<K: PartialEq, V> PartialEq for Keyed<K, V> {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 == other.0
+        }
+    }
+
+    impl PartialOrd for Keyed<u8, u8> {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            other.0.partial_cmp(&self.0)
+        }
+    }
+
+    #[kernel]
+    fn equal(a: Keyed<u8, f64>, b: Keyed<u8, f64>) -> bool {
+        a == b
+    }
+    assert_refused(equal::ir(), "`PartialEq` that is not derived", "a == b");
+
+    #[kernel]
+    fn less(a: Keyed<u8, u8>, b: Keyed<u8, u8>) -> bool {
+        a < b
+    }
+    assert_refused(less::ir(), "`PartialOrd` that is not derived", "a < b");
+}
+
+#[test]
+fn methods_that_other_traits_give_to_numbers() {
+    trait Odd: Copy {
+        fn abs(self) -> Self {
+            self
+        }
+    }
+
+    impl Odd for u32 {}
+    impl Odd for f32 {}
+
+    #[kernel]
+    fn unsigned(x: u32) -> u32 {
+        x.abs()
+    }
+    assert_refused(unsigned::ir(), "`abs` from another trait", "x.abs()");
+
+    #[kernel]
+    fn bounded<T: Odd + Value>(x: T) -> T {
+        x.abs()
+    }
+    assert_refused(bounded::ir::<f32>(), "`abs` from another trait", "x.abs()");
+}
+
+#[test]
+fn an_option_goes_by_its_own_name() {
+    #[kernel]
+    fn carries(x: &[u8], out: &mut [u8]) {
+        let mut previous = None;
+        for i in parallel(0..x.len()) {
+            out[i] = previous.unwrap_or(0);
+            previous = Some(x[i]);
+        }
+    }
+    assert_refused(carries::ir(), "`previous`", "previous");
 }
 
 #[test]

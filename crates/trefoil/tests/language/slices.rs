@@ -117,3 +117,17 @@ fn run_takes_all_that_a_slice_can_be_borrowed_from() {
         assert_eq!((buffer.to_vec().unwrap(), vector), (vec![1.0, 5.0, 10.0], vec![13.0, 7.0]));
     }
 }
+
+#[test]
+fn copies_within_a_slice_may_overlap() {
+    #[kernel]
+    fn shift(x: &mut [i32], start: usize, end: usize, to: usize) {
+        x.copy_within(start..end, to);
+        x[1..].copy_within(..=1, 1);
+    }
+    for (start, end, to) in [(0, 30, 3), (5, 40, 1), (2, 9, 2), (40, 40, 40)] {
+        agree!(shift(&mut x, start, end, to); x = ints(40));
+    }
+    faults!(shift(&mut [0; 4], 0, 3, 2));
+    faults!(shift(&mut [0; 4], 0, 5, 0));
+}

@@ -21,7 +21,7 @@ use crate::{
     syntax::Access,
     val::{Group, Place, Val},
 };
-use trefoil_ir::{Binary, Compare, Op, Value};
+use trefoil_ir::{Binary, Compare, Op, Scalar, Value};
 
 /// A call of a built-in method, without its receiver.
 #[derive(Clone, Copy)]
@@ -40,6 +40,7 @@ pub fn changes_receiver(name: &str) -> bool {
             "swap"
                 | "fill"
                 | "reverse"
+                | "copy_within"
                 | "copy_from_slice"
                 | "clone_from_slice"
                 | "as_mut_slice"
@@ -128,6 +129,7 @@ impl Lowerer {
             return Ok(val);
         }
         let found = match receiver {
+            Val::Scalar(x) if is_of_other_numbers(name, self.b.scalar(x)) => return self.foreign(name),
             _ if name == "into_iter" => Some(Val::Iter(self.iterate(receiver.clone())?)),
             _ if place.holds_sequence() => self.slice_method(&place, request)?,
             _ if place.holds_option() => self.option_method(&place, request)?,
@@ -141,6 +143,22 @@ impl Lowerer {
             _ => None,
         };
         found.map_or_else(|| self.common_method(receiver, request), Ok)
+    }
+
+    /// For a receiver that rustc does not know as a number. If it is one here, its type is a parameter,
+    /// and the method comes from a bound. Of those, only the standard traits are built in.
+    pub fn check_bound(&self, name: &str, receiver: &Val) -> Flow<()> {
+        let &Val::Scalar(x) = receiver else { return Ok(()) };
+        match name {
+            "clone" | "eq" | "ne" | "lt" | "le" | "gt" | "ge" | "partial_cmp" | "try_into" => Ok(()),
+            "cmp" | "min" | "max" | "clamp" if !self.b.scalar(x).is_float() => Ok(()),
+            _ => self.foreign(name),
+        }
+    }
+
+    fn foreign<T>(&self, name: &str) -> Flow<T> {
+        let help = "write it as a `#[kernel]` function; on a type parameter, require `trefoil::Float` or `trefoil::Int`";
+        self.refuse(format!("`{name}` from another trait on a number"), help)
     }
 
     fn unknown<T>(&self, name: &str) -> Flow<T> {
@@ -281,6 +299,20 @@ impl Lowerer {
     }
 }
 
-fn is_ordering(ty: &Type) -> bool {
+/// Whether the standard library lacks this method for `ty`, so that it must be another trait's.
+fn is_of_other_numbers(name: &str, ty: Scalar) -> bool {
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    let signed =
+        ["abs", "signum", "is_positive", "is_negative", "_unsigned", "checked_isqrt", "saturating_neg"];
+    let unsigned = ["div_ceil", "multiple_of", "power_of_two", "_signed"];
+    match name.strip_prefix("saturating_") {
+        Some("rem" | "shl" | "shr" | "div_euclid" | "rem_euclid") => true,
+        _ if name.contains("ascii") => ty != Scalar::U8,
+        _ if ty.is_float() => name == "cmp",
+        _ => ends_in(if ty.is_signed() { &unsigned } else { &signed }),
+    }
+}
+
+pub fn is_ordering(ty: &Type) -> bool {
     matches!((ty.shape, ORDERING.shape), (Shape::Enum(a), Shape::Enum(b)) if std::ptr::eq(a, b))
 }

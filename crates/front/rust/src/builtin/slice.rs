@@ -88,6 +88,11 @@ impl Lowerer {
                 }
                 self.copy(to, from)?;
             }
+            ("copy_within", [source, start]) => {
+                let Some(source) = Range::of(source) else { return self.unexpected() };
+                let (slice, start) = (self.slice(place)?, self.scalar(start.clone())?);
+                self.copy_within(slice, source, start)?;
+            }
             ("reverse", []) => {
                 let len = self.len(sequence);
                 let (bounds, last) = (
@@ -103,6 +108,26 @@ impl Lowerer {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn copy_within(&mut self, slice: Slice, source: Range, start: Value) -> Flow<()> {
+        let from = self.slice_range(slice, source, |this, condition, texts, values| {
+            this.check(FaultKind::Index, condition, texts, values);
+        });
+        let (zero, room) = (self.size(0), self.sub(slice.len, from.len));
+        let fits = self.compare(Compare::Le, start, room);
+        self.check(FaultKind::Index, fits, &["dest is out of bounds"], &[]);
+        let to = self.subslice(slice, start, from.len);
+        // Where the two overlap, each element must be read before it is overwritten.
+        let ascends = self.compare(Compare::Le, start, source.start.unwrap_or(zero));
+        let last = self.binary_int(Binary::Sub, from.len, 1);
+        self.counted_loop([zero, from.len], false, |this, step| {
+            let mirror = this.sub(last, step);
+            let index = this.select(ascends, step, mirror);
+            let [from, to] = [from, to].map(|part| this.element(&Sequence::Memory(part), index));
+            let val = this.read(&from?)?;
+            this.write(&to?, val)
+        })
     }
 
     fn get(&mut self, place: &Place, index: Val, access: Access) -> Flow {

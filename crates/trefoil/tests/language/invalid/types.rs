@@ -38,6 +38,42 @@ fn uses_a_plain_operator(x: Meters) -> Meters {
     -x //~ put `#[kernel]` on the operator's `impl`
 }
 
+trait Sample: Sized {
+    fn to_f32(self) -> f32 {
+        0.5
+    }
+
+    fn from_f32(_: f32) -> u8 {
+        1
+    }
+
+    fn sqrt(self) -> Self {
+        self
+    }
+}
+
+impl Sample for u8 {}
+
+#[kernel]
+fn casts_by_another_trait(x: u8) -> f32 {
+    x.to_f32() //~ `__kernel_to_f32`
+}
+
+#[kernel]
+fn makes_by_another_trait(x: f32) -> u8 {
+    u8::from_f32(x) //~ `__kernel_from_f32`
+}
+
+#[kernel]
+fn names_another_trait(x: u8) -> u8 {
+    <u8 as Sample>::sqrt(x) //~ write it as a `#[kernel]` function
+}
+
+#[kernel]
+fn has_another_bound<T: Sample + Value>(x: T) -> T {
+    T::sqrt(x) //~ require `trefoil::Float`
+}
+
 #[kernel]
 fn sorts(x: &mut [u8]) {
     x.sort(); //~ write it as a loop or a `#[kernel]` function
