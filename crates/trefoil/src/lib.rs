@@ -121,3 +121,7 @@ impl parallel {
         (parallel(items), __private::Parallel)
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
