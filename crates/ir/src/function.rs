@@ -1,6 +1,6 @@
 //! Modules and functions: arenas of instructions, regions and values.
 
-use crate::{Constant, Loc, Op, Scalar, Type};
+use crate::{Constant, Loc, Op, Reducer, Scalar, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::{ops::Index, sync::Arc};
@@ -196,6 +196,17 @@ impl Function {
     /// The type of the element that a `Load`, `Store` or `Accumulate` touches.
     pub fn accessed_type(&self, access: &InstData) -> Scalar {
         if let Op::Load(ty) = access.op { ty } else { self.scalar(access.operands[2]) }
+    }
+
+    /// Whether an instruction is a `For` that never stops early.
+    pub fn runs_every_trip(&self, inst: &InstData) -> bool {
+        inst.op == Op::For && self.int_constant(self[inst.regions[0]].yields[0]) == Some(1)
+    }
+
+    /// Whether an instruction is a `Parallel` with a reduction whose order of terms matters.
+    pub fn has_rounding_reduction(&self, inst: &InstData) -> bool {
+        let Op::Parallel(reducers) = &inst.op else { return false };
+        Reducer::positions(reducers).any(|(reducer, at)| reducer.rounds(self.scalar(inst.results[at.start])))
     }
 
     /// The region that a value is defined in. For a constant that is the body.

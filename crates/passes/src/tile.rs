@@ -103,9 +103,7 @@ fn shared_loops(f: &Function, rows: Inst) -> Option<HashSet<Inst>> {
         }
         let is_common = || data.operands[..2].iter().all(|value| !by_row.contains(value));
         match data.op {
-            Op::For if is_common() && f.int_constant(f[data.regions[0]].yields[0]) == Some(1) => {
-                _ = shared.insert(inst)
-            }
+            Op::For if is_common() && f.runs_every_trip(data) => _ = shared.insert(inst),
             Op::Parallel(_) if is_common() => _ = shared.insert(inst),
             Op::Load(_) if f[owner].op == Op::For => {
                 gains |= is_common() && by_column.contains(&data.operands[1])

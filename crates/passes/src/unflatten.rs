@@ -53,10 +53,9 @@ fn division(f: &Function, inst: Inst, index: Value) -> Option<(Width, bool)> {
 }
 
 /// The width of a loop that uses its row, and either its column or a costly division.
-fn width_of(f: &Function, parallel: Inst, reducers: &[Reducer]) -> Option<Width> {
+fn width_of(f: &Function, parallel: Inst) -> Option<Width> {
     let (data, body) = (&f[parallel], f[parallel].regions[0]);
-    let rounds =
-        Reducer::positions(reducers).any(|(reducer, at)| reducer.rounds(f.scalar(data.results[at.start])));
+    let rounds = f.has_rounding_reduction(data);
     if (rounds && !data.fast)
         || f.int_constant(data.operands[0]) != Some(0)
         || f.contains(body, Op::is_parallel)
@@ -83,7 +82,7 @@ impl<'a> Rewrite<'a> for Unflattener<'a> {
             return self.rewriter.bind(old[inst].results[0], value);
         }
         match &old[inst].op {
-            Op::Parallel(reducers) => match width_of(old, inst, reducers) {
+            Op::Parallel(reducers) => match width_of(old, inst) {
                 Some(width) => self.nest(inst, reducers, width),
                 None => self.copy(inst),
             },

@@ -47,10 +47,8 @@ impl<'a> Unroller<'a> {
             let is_parallel = matches!(f[inst].op, Op::Parallel(_));
             let body: usize =
                 f[inst].regions.iter().map(|&inner| self.choose(inner, in_parallel || is_parallel)).sum();
-            let is_candidate = match f[inst].op {
-                Op::For => f.int_constant(f[f[inst].regions[0]].yields[0]) == Some(1),
-                _ => is_parallel && in_parallel && self.takes_parallel,
-            };
+            let is_candidate =
+                f.runs_every_trip(&f[inst]) || (is_parallel && in_parallel && self.takes_parallel);
             let trips = is_candidate.then(|| self.try_choose(inst, body)).flatten();
             size += 1 + body * trips.unwrap_or(1);
         }

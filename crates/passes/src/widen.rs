@@ -127,12 +127,11 @@ impl Chooser<'_> {
     fn as_parallel(&self, for_loop: Inst) -> Option<Vec<Update>> {
         let f = self.f;
         let (data, body) = (&f[for_loop], f[for_loop].regions[0]);
-        if data.op != Op::For {
+        if !f.runs_every_trip(data) {
             return None;
         }
         let trips = &self.footprints.poly(data.operands[1]) - &self.footprints.poly(data.operands[0]);
-        let is_plain = f.int_constant(f[body].yields[0]) == Some(1)
-            && trips.as_constant().is_none_or(|trips| trips >= MIN_TRIPS)
+        let is_plain = trips.as_constant().is_none_or(|trips| trips >= MIN_TRIPS)
             && f.walk(body).all(|inner| match f[inner].op {
                 Op::Print(_) | Op::Alloc(_) | Op::Loop => false,
                 // A trip after one that faults must not take for ever.

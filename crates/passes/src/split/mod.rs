@@ -67,7 +67,7 @@ impl<'a> Rewrite<'a> for Splitter<'a> {
                 rounding[at.start] = reducer.rounds(old.scalar(data.results[at.start])).then_some(op);
             }
         }
-        let is_ordered = !data.fast && rounding.iter().any(Option::is_some);
+        let is_ordered = !data.fast && old.has_rounding_reduction(data);
         let stores_terms = is_ordered && old.contains(data.regions[0], Op::is_loop);
         let launch = Launch { inst, reducers, rounding, stores_terms };
 

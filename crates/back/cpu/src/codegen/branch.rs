@@ -66,18 +66,19 @@ impl Lowering<'_> {
     fn diverging_branch(&mut self, inst: &InstData) -> Vec<Regs> {
         let holds = self.vectors(inst.operands[0]);
         let fails: Regs = holds.iter().map(|&holds| self.out.not(holds)).collect();
-        let mut masks = [self.active_where(&holds), self.active_where(&fails)];
+        let masks = [self.active_where(&holds), self.active_where(&fails)];
         let [then, otherwise] = [0, 1].map(|arm| {
             self.gang.mask = Some(masks[arm].clone());
+            // A fault in the first arm stops later lanes of the second too.
             if arm == 1 && self.f.contains(inst.regions[0], |op| matches!(op, Op::Check(..))) {
-                masks[arm] = self.surviving_lanes();
-                self.gang.mask = Some(masks[arm].clone());
+                self.gang.mask = Some(self.surviving_lanes());
             }
 
             if self.is_harmless(inst.regions[arm]) {
                 return self.arm(inst, arm);
             }
-            let (results, is_taken) = (self.zeroed_variables(&inst.results), self.any(&masks[arm]));
+            let (results, mask) = (self.zeroed_variables(&inst.results), self.active());
+            let is_taken = self.any(&mask);
             let is_rare =
                 self.f[inst.regions[arm]].insts.iter().any(|&inner| matches!(self.f[inner].op, Op::Call(_)));
             let after = if is_rare { self.out.when_rarely(is_taken) } else { self.out.when(is_taken) };

@@ -55,8 +55,7 @@ impl Lowering<'_> {
         lanes: u32,
     ) -> Reductions {
         let f = self.f;
-        let has_runs = Reducer::positions(reducers)
-            .any(|(reducer, at)| reducer.rounds(f.scalar(inst.results[at.start])));
+        let has_runs = f.has_rounding_reduction(inst);
         let is_ordered = has_runs && !inst.fast;
         let columns = if is_ordered { Reducer::COLUMNS as u32 } else { lanes };
         let width = if is_ordered && width == 1 { SCALAR_LOOP_WIDTH } else { width };
