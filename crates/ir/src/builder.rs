@@ -162,6 +162,7 @@ impl Builder {
             Op::For | Op::Parallel(_) => like(&operands[2..]),
             Op::Store | Op::Accumulate(_) | Op::Check(..) | Op::Print(_) | Op::Launch(_) => like(&[]),
             Op::Declare(_) | Op::Set(_) | Op::Block(_) | Op::Exit(_) => like(&[]),
+            Op::Thread(op) => op.results(self, operands),
             Op::Call(_) => panic!("a call's results are the callee's: use `Builder::call`"),
         }
     }

@@ -14,6 +14,7 @@ mod op;
 mod rewrite;
 mod template;
 pub mod text;
+mod thread;
 mod types;
 mod verify;
 
@@ -27,6 +28,7 @@ pub use location::{Loc, Source};
 pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unary};
 pub use rewrite::{Bindings, Rewrite, Rewriter};
 pub use template::{Align, Format, Piece, Style, Template};
+pub use thread::{Approximation, ThreadOp};
 pub use types::{Constant, Scalar, Type};
 pub use verify::{verify, verify_function};
 

@@ -5,7 +5,7 @@
 //! a NaN that arithmetic makes are unspecified. An instruction marked `fast` may also be fused,
 //! reordered or approximated, but never assumes that NaN or infinity is absent.
 
-use crate::{Constant, FuncId, Label, Loc, Scalar, Template, Variable};
+use crate::{Constant, FuncId, Label, Loc, Scalar, Template, ThreadOp, Variable};
 use std::sync::Arc;
 
 /// What an instruction does. Each comment starts with the operands.
@@ -80,6 +80,8 @@ pub enum Op {
     /// `(count: u64, arguments...)`. Calls a kernel as `kernel(part, arguments...)` for each part
     /// in `0..count`, by the rules of `Parallel`. Only the split makes these.
     Launch(FuncId),
+    /// An operation of the thread form. Only the GPU lowering makes these.
+    Thread(ThreadOp),
 
     /// `(initial)`. Starts a variable, which lasts to the end of this region.
     ///
@@ -115,6 +117,7 @@ impl Op {
                 | Interior
                 | Table(_)
                 | Len
+                | Thread(ThreadOp::Approximate(_))
         )
     }
 

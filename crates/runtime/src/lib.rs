@@ -5,6 +5,7 @@
 mod argument;
 mod device;
 mod disk_cache;
+mod driver;
 mod dump;
 mod fingerprint;
 mod host_block;
@@ -18,6 +19,7 @@ mod stack;
 pub use argument::{Argument, ArrayRef, Results};
 pub use device::{Device, DeviceState, PrintSink};
 pub use disk_cache::DiskCache;
+pub use driver::{Address, Driver, Handle, Kernel, Operand, Queue, Resource, Shape};
 pub use dump::Dump;
 pub use fingerprint::Fingerprint;
 pub use host_block::HostBlock;

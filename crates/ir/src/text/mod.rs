@@ -84,6 +84,7 @@ pub(crate) fn mnemonic(op: &Op) -> &'static str {
         Op::Parallel(_) => "parallel",
         Op::Call(_) => "call",
         Op::Launch(_) => "launch",
+        Op::Thread(op) => op.name(),
         Op::Declare(_) => "var",
         Op::Get(_) => "get",
         Op::Set(_) => "set",

@@ -8,8 +8,8 @@ use super::{
     quoted::{write_string, write_template},
 };
 use crate::{
-    Constant, FuncId, Function, InstData, Label, Loc, Module, Op, Reducer, Region, Scalar, Table, Value,
-    Variable,
+    Constant, FuncId, Function, InstData, Label, Loc, Module, Op, Reducer, Region, Scalar, Table, ThreadOp,
+    Value, Variable,
 };
 use std::{
     collections::HashMap,
@@ -219,6 +219,13 @@ impl<'a, 'f> Printer<'a, 'f> {
         let (first, rest) = split(operands, 1);
         match &inst.op {
             Op::Cast(ty) | Op::Bitcast(ty) | Op::Alloc(ty) => self.values(&format!(" {ty} "), operands),
+            Op::Thread(
+                ThreadOp::Shared(ty)
+                | ThreadOp::Private(ty)
+                | ThreadOp::LoadOnce(ty)
+                | ThreadOp::LoadMany(ty, _),
+            ) => self.values(&format!(" {ty} "), operands),
+            Op::Thread(ThreadOp::Exchange(bits)) => self.values(&format!(" {bits} "), operands),
             Op::Table(table) => self.table(table),
             Op::Load(ty) if first.iter().all(|&array| self.function.scalar(array) == *ty) => {
                 self.access(" ", operands)

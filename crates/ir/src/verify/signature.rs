@@ -99,6 +99,7 @@ impl Signature<'_> {
                 self.region(0, &[index], &terms).map(|()| terms)?
             }
             Op::Call(_) | Op::Launch(_) => self.call()?,
+            Op::Thread(_) => return Err(format!("`{}` belongs to the thread form", self.name())),
 
             &Op::Declare(variable) | &Op::Set(variable) => self.takes(&[self.function[variable].ty], none)?,
             &Op::Get(variable) => self.takes(&[], smallvec![self.function[variable].ty])?,

@@ -67,6 +67,7 @@ impl Roots {
         for inst in f.walk(region) {
             let arrays = match f[inst].op {
                 Op::Store | Op::Accumulate(_) => &f[inst].operands[..1],
+                Op::Thread(op) if op.writes() => &f[inst].operands[..1],
                 Op::Call(_) | Op::Launch(_) => &f[inst].operands[..],
                 _ => continue,
             };

@@ -12,7 +12,7 @@ use crate::{
 };
 use std::collections::HashMap;
 use trefoil_ir::{
-    Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter, Scalar, Unary, Value, Values,
+    Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter, Scalar, ThreadOp, Unary, Value, Values,
 };
 
 /// A branch becomes selects if its arms hold no more instructions than this, all cheap and pure.
@@ -200,6 +200,10 @@ impl Simplifier<'_> {
                 };
                 self.elements.insert((operands[0], operands[1], old.scalar(data.operands[2])), element);
             }
+            Op::Thread(ThreadOp::Barrier) => {
+                self.copy(inst);
+                self.elements.clear();
+            }
             _ => {
                 self.copy(inst);
                 data.operands
@@ -252,6 +256,9 @@ impl Simplifier<'_> {
         }
         for class in self.roots.written(old, data.regions[0]) {
             *self.version(class) += 1;
+        }
+        if old.contains(data.regions[0], |op| *op == ThreadOp::Barrier.into()) {
+            self.elements.clear();
         }
 
         let params = self.rewriter.new.begin(&old.types(&body.params));

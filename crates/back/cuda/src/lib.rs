@@ -1,0 +1,1 @@
+//! Trefoil's PTX writer and CUDA driver. Internal: depend on `trefoil` instead.

@@ -1,0 +1,1 @@
+//! Trefoil's OpenCL C writer and OpenCL driver. Internal: depend on `trefoil` instead.
