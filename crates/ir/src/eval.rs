@@ -4,6 +4,7 @@
 //! on the [bits](Constant::bits) of its operands, for callers that run it many times. They give
 //! `None` for a type that the operation is not defined on.
 
+pub use crate::fixed_order::FixedOrder;
 use crate::{Binary, Compare, Constant, Op, Scalar, Unary};
 
 /// An operation on the bits of one value.

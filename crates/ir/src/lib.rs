@@ -6,6 +6,7 @@ mod builder;
 mod diagnostic;
 mod error;
 pub mod eval;
+mod fixed_order;
 mod format;
 mod function;
 mod literal;

@@ -5,7 +5,6 @@
 
 mod code;
 mod decode;
-mod fixed_order;
 mod heap;
 mod machine;
 mod races;

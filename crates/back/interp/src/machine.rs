@@ -2,13 +2,12 @@
 
 use crate::{
     code::{Code, Element, NO_ARRAY, Register, Report, Routine, Series, Step},
-    fixed_order::FixedOrder,
     heap::{Bytes, Heap},
     races::Clock,
 };
 use cranelift_entity::PrimaryMap;
 use std::{ops::Range, sync::Arc};
-use trefoil_ir::{Constant, Error, FaultKind, Function, Result, Scalar, Type};
+use trefoil_ir::{Constant, Error, FaultKind, Function, Result, Scalar, Type, eval::FixedOrder};
 use trefoil_runtime::{Argument, Ledger, Results};
 
 /// The state of one call.

@@ -1,9 +1,9 @@
 //! The one order of float sums and products, which [`Reducer::Fold`] specifies.
 
-use trefoil_ir::{Reducer, eval::BinaryFn};
+use crate::{Reducer, eval::BinaryFn};
 
 /// Combines terms as they come. An identity changes nothing, so missing terms are simply left out.
-pub(crate) struct FixedOrder {
+pub struct FixedOrder {
     combine: BinaryFn,
     /// The columns of the current run.
     columns: Vec<u64>,
@@ -16,11 +16,14 @@ pub(crate) struct FixedOrder {
 const _: () = assert!(Reducer::COLUMNS.is_power_of_two());
 
 impl FixedOrder {
-    pub(crate) fn new(combine: BinaryFn) -> Self {
+    /// Starts a sum or a product, without terms.
+    pub fn new(combine: BinaryFn) -> Self {
         Self { combine, columns: Vec::new(), terms_in_run: 0, trees: Vec::new() }
     }
 
-    pub(crate) fn add(&mut self, term: u64) {
+    /// Takes the bits of the next term.
+    #[inline]
+    pub fn add(&mut self, term: u64) {
         match self.columns.get_mut((self.terms_in_run % Reducer::COLUMNS) as usize) {
             Some(column) => *column = (self.combine)(*column, term),
             None => self.columns.push(term),
@@ -32,7 +35,7 @@ impl FixedOrder {
     }
 
     /// The result. This then starts afresh.
-    pub(crate) fn total(&mut self, initial: u64) -> u64 {
+    pub fn total(&mut self, initial: u64) -> u64 {
         self.end_run();
         let roots = self.trees.drain(..).rev().map(|(root, _)| root);
         let total = roots.reduce(|right, left| (self.combine)(left, right));
