@@ -40,7 +40,7 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn unpack(bytes: &[u8]) -> Self;
 
-    /// A struct's or an enum's own `==` and `<`.
+    /// A struct's or an enum's own comparisons.
     #[doc(hidden)]
     fn comparisons() -> Comparisons {
         Comparisons::default()

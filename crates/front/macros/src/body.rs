@@ -170,12 +170,18 @@ impl Translator {
     /// A new witness of the type `kind`, and the site of the fact that its method `fact` gives.
     /// Errors from that method point at `span`.
     pub fn witness(&mut self, span: Span, kind: TokenStream, fact: &str) -> (Ident, usize) {
-        let site = self.facts.len();
         let span = Span::mixed_site().located_at(span);
-        let (witness, fact) = (Ident::new(&format!("witness_{site}"), span), Ident::new(fact, span));
+        let witness = Ident::new(&format!("witness_{}", self.facts.len()), span);
         self.witnesses.push((witness.clone(), kind));
-        self.facts.push(quote_spanned!(span=> #witness.#fact()));
+        let site = self.ask(&witness, fact);
         (witness, site)
+    }
+
+    /// The site of the fact that a method of a witness gives.
+    pub fn ask(&mut self, witness: &Ident, fact: &str) -> usize {
+        let fact = Ident::new(fact, witness.span());
+        self.facts.push(quote_spanned!(witness.span()=> #witness.#fact()));
+        self.facts.len() - 1
     }
 
     /// The site of an expression's type, which must be a `Value`.
@@ -194,12 +200,14 @@ impl Translator {
         site
     }
 
-    /// The site of the kernel, if any, that the type of `receiver` has for the method `name`.
-    pub fn overload(&mut self, span: Span, receiver: &mut Expr, name: &str) -> usize {
-        let key = builtin::key(name);
-        let (witness, site) = self.witness(span, quote!(Receiver::<#key, _>), "overload");
-        let reference = borrowed(receiver);
-        *receiver = Expr::Verbatim(quote!((*#witness.bind(#reference))));
+    /// The site of the kernel, if any, that implements the trait of a comparison or an index for these operands.
+    pub fn overload(&mut self, span: Span, operands: [&mut Expr; 2], name_of_trait: &str) -> usize {
+        let key = builtin::key(name_of_trait);
+        let (witness, site) = self.witness(span, quote!(Receiver::<#key, _, _>), "overload");
+        for (operand, bind) in operands.into_iter().zip([quote!(bind), quote!(bind_right)]) {
+            let reference = borrowed(operand);
+            *operand = Expr::Verbatim(quote!((*#witness.#bind(#reference))));
+        }
         site
     }
 

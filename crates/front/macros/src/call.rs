@@ -6,6 +6,7 @@ use crate::{
     builtin::{self, among},
     expr::is_option_variant,
     function::ungrouped,
+    impostor::through_standard_trait,
     refuse,
 };
 use proc_macro2::{Span, TokenStream};
@@ -41,6 +42,9 @@ impl Translator {
             return Ok(self.node(span, quote!(Some(#(&#args),*))));
         }
         if name.starts_with(char::is_uppercase) {
+            // Only a constructor is also a pattern.
+            let made = builtin::private("made");
+            *expr = Expr::Verbatim(quote!((match #call { #made @ #path(..) => #made })));
             let (site, fields) =
                 (self.typed(span, expr), (0..args.len()).map(|position| position.to_string()));
             return Ok(self.node(span, quote!(Struct(#site, &[#((#fields, #args)),*], None))));
@@ -61,7 +65,10 @@ impl Translator {
         let args = [vec![self.expr(&mut call.receiver)?], self.exprs(&mut call.args)?].concat();
         let callee = if name == "into" {
             let ((witness, site), source) = (self.operands(span, "from", "conversion"), &call.receiver);
-            *expr = Expr::Verbatim(quote!(#witness.left(#witness.right(#source).into())));
+            *call.receiver = Expr::Verbatim(quote!(#witness.right(#source)));
+            // No kernel method has this key, so one named `into` is refused too.
+            let (_, call) = self.guarded_call(call, "Into");
+            *expr = Expr::Verbatim(quote!(#witness.left(#call)));
             site
         } else if builtin::is_cast(&name) {
             let (witness, site) = self.found(span);
@@ -69,7 +76,9 @@ impl Translator {
             *expr = Expr::Verbatim(quote!(#witness.callee(#call).0));
             site
         } else if builtin::is_method(&name) {
-            self.overload(span, &mut call.receiver, &name)
+            let (site, call) = self.guarded_call(call, &name);
+            *expr = Expr::Verbatim(call);
+            site
         } else {
             let ExprMethodCall { receiver, method, turbofish, args, .. } = call;
             let ((witness, site), key) = (self.found(span), builtin::key(&name));
@@ -103,10 +112,10 @@ impl Translator {
         self.witness(span, quote!(Found), "fact")
     }
 
-    /// The site and the shadow of a call that is surely built in.
-    pub fn builtin_call(&mut self, span: Span, shadow: TokenStream) -> (usize, TokenStream) {
+    /// The site and the shadow of a call that is no kernel's, and so must be built in.
+    fn builtin_call(&mut self, span: Span, path: &ExprPath, args: &Args) -> (usize, TokenStream) {
         let (witness, site) = self.found(span);
-        (site, quote!(#witness.callee((#shadow, __trefoil::Builtin)).0))
+        (site, quote!(#witness.callee(__trefoil::kernel_or_core(__trefoil::Builtin, #path)).0(#args)))
     }
 
     /// Turns `map(f32::sqrt)` into `map(|x| f32::sqrt(x))`.
@@ -129,10 +138,16 @@ impl Translator {
         call: &ExprCall,
     ) -> Result<(usize, TokenStream)> {
         let (span, args) = (last(path).ident.span(), &call.args);
+        let is_param = self.type_params.iter().any(|param| param == owner);
         if name == "from" {
             // In a tuple, the argument is not expected to have a type that rustc has only guessed.
             let (witness, site) = self.operands(span, "from", "conversion");
-            return Ok((site, quote!(#witness.left(#path((#witness.right(#args),).0)))));
+            let (source, names_trait) =
+                (argument(0), owner == "From" || path.qself.as_ref().is_some_and(|qself| qself.position > 0));
+            let import =
+                (!is_param && !names_trait).then(|| through_standard_trait(span, name, "convert", "From"));
+            let call = quote!(match (#witness.right(#args),) { (#source,) => { #import #path(#source) } });
+            return Ok((site, quote!(#witness.left(#call))));
         }
         if builtin::operator_method(owner).is_some_and(|method| method == name) {
             return refuse(path, "an operator by its name", "write its sign, in a closure if it is passed");
@@ -140,7 +155,6 @@ impl Translator {
         if among("Vec Box String", owner) {
             return refuse(path, &format!("`{owner}::{name}`"), "use an array, or `vec![value; n]`");
         }
-        let is_param = self.type_params.iter().any(|param| param == owner);
         let is_builtin = is_param || builtin::is_owner(owner);
         if is_builtin && (!builtin::is_method(name) || names_other_trait(path)) {
             return refuse(path, &format!("`{owner}::{name}`"), "write it as a `#[kernel]` function");
@@ -148,7 +162,8 @@ impl Translator {
         if is_builtin && !builtin::is_cast(name) {
             let param = (is_param && builtin::is_number_method(name)).then(|| Ident::new(owner, span));
             let check = param.map(|param| quote!(__trefoil::number::<#param>();));
-            return Ok(self.builtin_call(span, quote!({ #check #call })));
+            let (site, call) = self.builtin_call(span, path, args);
+            return Ok((site, quote!(({ #check #call }))));
         }
         let (twin, mut twin_path) = (builtin::twin(&last(path).ident), path.clone());
         if let Some(qself) = twin_path.qself.as_mut().filter(|qself| qself.position > 0 && !is_builtin) {
@@ -171,8 +186,7 @@ impl Translator {
                         fn #twin<#(#types),*>(#(_: #types),*) -> ((), __trefoil::Builtin) { ((), __trefoil::Builtin) }
                     }
                     impl<T: __trefoil::Number> Fallback for T {}
-                    #witness.callee(#twin_path(#(#names),*));
-                    #path(#(#names),*)
+                    #witness.callee(__trefoil::kernel_or_core(#twin_path(#(#names),*).1, #path)).0(#(#names),*)
                 }
             })
         };
@@ -194,7 +208,7 @@ impl Translator {
                     "write it as a `#[kernel]` function",
                 );
             }
-            return Ok(self.builtin_call(span, quote!(#call)));
+            return Ok(self.builtin_call(span, path, args));
         }
         let (witness, site) = self.found(span);
         let mut kernel = path.clone();

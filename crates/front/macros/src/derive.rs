@@ -1,6 +1,6 @@
 //! `#[derive(Value)]`.
 
-use crate::{builtin::private, expr::member};
+use crate::{builtin::private, derive_list::DeriveList, expr::member};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, Result, ext::IdentExt, parse_quote, spanned::Spanned};
@@ -16,7 +16,8 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     for param in input.generics.type_params_mut() {
         param.bounds.push(parse_quote!(::trefoil::Value));
     }
-    let comparisons = comparisons(&input);
+    let (comparisons, derives) = (comparisons(&input), DeriveList::of_current_item(&input.attrs));
+    let derived = ["PartialEq", "PartialOrd", "Ord"].map(|name| derives.has(name));
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
     Ok(quote! {
         #[automatically_derived]
@@ -26,16 +27,20 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
 
             fn comparisons() -> ::trefoil::__private::Comparisons {
                 use ::trefoil::__private::{self as __trefoil, probes::*};
-                #comparisons
+                ({ #comparisons }).of::<Self>([#(#derived),*])
             }
         }
+
+        #[automatically_derived]
+        #[allow(deprecated)]
+        impl #generics ::trefoil::__private::Nominal for #name #arguments #bounds {}
     })
 }
 
-/// Finds the type's `==` and `<`. A generic struct's bounds may not show them. But a derived comparison
+/// Finds the type's comparisons. A generic struct's bounds may not show them. But a derived comparison
 /// is the same for all arguments, so the struct of `f32`s or of `i32`s stands in, if it allows those.
 fn comparisons(input: &DeriveInput) -> TokenStream {
-    let of = |witness: TokenStream| quote!(__trefoil::Comparisons { equal: #witness.equality(), order: #witness.order() });
+    let of = |witness: TokenStream| quote!(__trefoil::Comparisons::new([#witness.equality(), #witness.order(), #witness.total_order()]));
     let own = of(quote!(__trefoil::Of::<Self>::new()));
     let types = Vec::from_iter(input.generics.type_params().map(|param| &param.ident));
     if types.is_empty() {

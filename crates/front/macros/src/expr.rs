@@ -55,7 +55,8 @@ impl Translator {
             }
             Expr::Index(index) => {
                 let (base, position) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
-                let sites = ["index", "index_mut"].map(|name| self.overload(span, &mut index.expr, name));
+                let sites = ["Index", "IndexMut"]
+                    .map(|name| self.overload(span, [&mut index.expr, &mut index.index], name));
                 let bracket = self.files.at(index.bracket_token.span.open());
                 quote!(Index([#(#sites),*], &#base, &#position, #bracket))
             }
@@ -145,8 +146,11 @@ impl Translator {
         let sign = quote!(#op).to_string();
         let comparisons = [("==", "Eq"), ("!=", "Ne"), ("<", "Lt"), ("<=", "Le"), (">", "Gt"), (">=", "Ge")];
         if let Some((_, name)) = comparisons.iter().find(|entry| entry.0 == sign) {
-            let site =
-                self.overload(op.span(), left, if among("Eq Ne", name) { "eq" } else { "partial_cmp" });
+            let site = self.overload(
+                op.span(),
+                [left, right],
+                if among("Eq Ne", name) { "PartialEq" } else { "PartialOrd" },
+            );
             let name = format_ident!("{name}");
             return Ok(quote!(Compare(Compare::#name, #site, &#a, &#b)));
         }
@@ -172,7 +176,8 @@ impl Translator {
         if assigns {
             let place = borrowed(left);
             **left = Expr::Verbatim(quote!((*#witness.place(#place))));
-            return Ok(quote!(Update(Binary::#name, #site, &#a, &#b)));
+            let evaluation = self.ask(&witness, "evaluation");
+            return Ok(quote!(Update(Binary::#name, [#site, #evaluation], &#a, &#b)));
         }
         **left = Expr::Verbatim(quote!(#witness.left(#left)));
         Ok(quote!(Binary(Binary::#name, #site, &#a, &#b)))

@@ -22,8 +22,12 @@ pub fn expand(function: ItemFn, options: Options) -> Result<TokenStream> {
     check_qualifiers(sig)?;
     let (name, allow) = (&sig.ident, allow_lints(attrs));
     let context = Context { options, tracks_caller: tracks_caller(attrs), impl_params: None };
-    let hidden =
-        Hidden { twin: parse_quote!(__twin), describe: parse_quote!(__describe), original: quote!(#name) };
+    let hidden = Hidden {
+        twin: parse_quote!(__twin),
+        describe: parse_quote!(__describe),
+        original: quote!(#name),
+        import: None,
+    };
     let hidden = hidden.functions(vis, sig, block, &context);
     let run = crate::run::functions(vis, sig);
     Ok(quote! {
@@ -55,6 +59,8 @@ pub struct Hidden {
     pub describe: Ident,
     /// The path of the kernel itself.
     pub original: TokenStream,
+    /// The import of the trait that the path must go through.
+    pub import: Option<TokenStream>,
 }
 
 impl Hidden {
@@ -65,7 +71,7 @@ impl Hidden {
         block: &Block,
         context: &Context,
     ) -> TokenStream {
-        let Self { twin, describe: describer, original } = self;
+        let Self { twin, describe: describer, original, import } = self;
         let (mut params, mut args, mut witnesses, mut anonymous) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (position, input) in signature.inputs.iter().enumerate() {
@@ -92,6 +98,7 @@ impl Hidden {
         quote! {
             #[doc(hidden)]
             #vis fn #twin #generics(#(#params),*) -> (#output, impl ::trefoil::__private::Source) #bounds {
+                #import
                 let #callee = {
                     #(let #anonymous = ::trefoil::__private::Of::like(&#anonymous);)*
                     ::trefoil::__private::Kernel(move || Self::#describer #turbofish(#(#anonymous),*))

@@ -5,11 +5,12 @@ use crate::{
     body::{Context, describe, is_anonymous},
     builtin,
     function::{Hidden, allow_lints, check_qualifiers, ends_in, first_argument, tracks_caller},
+    impostor,
 };
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{
-    ImplItem, ImplItemFn, ImplItemType, ItemImpl, Meta, Path, PathArguments, Result, Type,
+    Ident, ImplItem, ImplItemFn, ImplItemType, ItemImpl, Meta, Path, PathArguments, Result, Type,
     ext::IdentExt,
     parse_quote,
     visit_mut::{self, VisitMut},
@@ -92,12 +93,17 @@ fn expand_operator(
 fn expand_method(block: &ItemImpl, method: &ImplItemFn, context: &Context) -> TokenStream {
     let (generics, _, bounds) = block.generics.split_for_impl();
     let (owner, signature, name) = (&block.self_ty, &method.sig, &method.sig.ident);
-    let (vis, original) = match &block.trait_ {
-        Some((path, _)) => (parse_quote!(pub), quote!(<Self as #path>::#name)),
-        None => (method.vis.clone(), quote!(Self::#name)),
+    let (vis, import) = match &block.trait_ {
+        Some((path, _)) => (parse_quote!(pub), Some(impostor::through_own_trait(path, name))),
+        None => (method.vis.clone(), None),
     };
     let describer = format_ident!("__describe_{}", name.unraw());
-    let hidden = Hidden { twin: builtin::twin(name), describe: describer.clone(), original };
+    let hidden = Hidden {
+        twin: builtin::twin(name),
+        describe: describer.clone(),
+        original: quote!(Self::#name),
+        import,
+    };
     let hidden = hidden.functions(&vis, signature, &method.block, context);
     let mut output = quote!(impl #generics #owner #bounds { #hidden });
 
@@ -109,14 +115,18 @@ fn expand_method(block: &ItemImpl, method: &ImplItemFn, context: &Context) -> To
     if signature.receiver().is_none() {
         return output;
     }
-    if !builtin::is_method(&name) && !builtin::among("index index_mut", &name) {
+    output.extend(overloaded_operator(block, &name, &describer));
+    if !builtin::is_method(&name) {
         output.extend(quote!(impl #generics ::trefoil::__private::Method<#key> for #owner #bounds { type Owner = Self; }));
     } else if !is_generic {
+        let wins = impostor::wins(signature).filter(|_| block.trait_.is_none());
         output.extend(quote! {
             impl #generics ::trefoil::__private::Overload<#key> for #owner #bounds {
                 fn fact() -> ::trefoil::__private::syntax::Fact {
                     ::trefoil::__private::syntax::Fact::Kernel(|| Self::#describer())
                 }
+
+                #wins
             }
         });
     } else {
@@ -125,6 +135,37 @@ fn expand_method(block: &ItemImpl, method: &ImplItemFn, context: &Context) -> To
         output.extend(syn::Error::new(signature.ident.span(), message).into_compile_error());
     }
     output
+}
+
+/// Lets a comparison or an index find the method, if it is the one that defines it.
+fn overloaded_operator(block: &ItemImpl, method: &str, describer: &Ident) -> Option<TokenStream> {
+    let (path, name_of_trait) = (
+        &block.trait_.as_ref()?.0,
+        match method {
+            "eq" => "PartialEq",
+            "partial_cmp" => "PartialOrd",
+            "index" => "Index",
+            "index_mut" => "IndexMut",
+            _ => return None,
+        },
+    );
+    let (generics, _, bounds) = block.generics.split_for_impl();
+    let (owner, key) = (&block.self_ty, builtin::key(name_of_trait));
+    let right = first_argument(path).unwrap_or(owner);
+    let mut rights = vec![quote!(#right)];
+    if !method.starts_with("index") {
+        // References compare as what they refer to.
+        rights.extend([quote!(&#right), quote!(&mut #right), quote!(&&#right)]);
+    }
+    ends_in(path, name_of_trait).then(|| {
+        quote! {#(
+            impl #generics ::trefoil::__private::Overload<#key, #rights> for #owner #bounds {
+                fn fact() -> ::trefoil::__private::syntax::Fact {
+                    ::trefoil::__private::syntax::Fact::Kernel(|| Self::#describer())
+                }
+            }
+        )*}
+    })
 }
 
 /// Replaces `Self::Output` and the like, which have no meaning outside the trait's `impl`.

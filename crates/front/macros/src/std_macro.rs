@@ -100,7 +100,8 @@ impl Translator {
                 Ok(quote!(Assert(&#tree, #message)))
             }
             (_, [left, right, message @ ..]) => {
-                let (a, b, site) = (self.expr(left)?, self.expr(right)?, self.overload(span, left, "eq"));
+                let (a, b, site) =
+                    (self.expr(left)?, self.expr(right)?, self.overload(span, [left, right], "PartialEq"));
                 let message = (!message.is_empty()).then(|| self.message(quote!(), message, shadow));
                 let message = optional(message.transpose()?);
                 let op = if name == "assert_eq" { quote!(Eq) } else { quote!(Ne) };

@@ -2,11 +2,11 @@
 
 use crate::{
     Shape, builtin,
-    lowerer::{Exit, Flow, Kernel, Lowerer},
+    lowerer::{Exit, Flow, Kernel, Lowerer, Stop},
     syntax::{self, Access, At, Call, Expr, Fact, Kind, Label, Pattern, Site, Symbol},
     val::{Place, Val},
 };
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 use trefoil_ir::{Loc, Value};
 
 /// What the body of one call can see.
@@ -23,9 +23,22 @@ pub struct Frame {
 }
 
 /// A closure, and what it captured.
+#[derive(Clone)]
 pub struct Closure {
     syntax: &'static syntax::Closure,
     frame: Frame,
+    /// The positions among the frame's locals of those that `move` gave it.
+    owned: Vec<usize>,
+}
+
+impl Closure {
+    /// Whether it owns a variable that a call could change.
+    pub fn has_state(&self) -> bool {
+        self.owned.iter().any(|&position| match &self.frame.locals[position].1 {
+            Place::Value(val) => val.has_state(),
+            _ => true,
+        })
+    }
 }
 
 impl Frame {
@@ -73,20 +86,24 @@ impl Lowerer {
             let args = [vec![receiver], self.values(args)?].concat();
             return self.inline(kernel, args);
         }
-        if let ("unwrap", Kind::Call(inner) | Kind::Method(inner)) = (call.name, &receiver.1)
+        if let ("unwrap" | "expect", Kind::Call(inner) | Kind::Method(inner)) = (call.name, &receiver.1)
             && let ("try_from" | "try_into", Some(site)) = (inner.name, inner.result)
         {
-            let text = match self.type_at(site).shape {
-                Shape::Scalar => "called `Result::unwrap()` on an `Err` value: TryFromIntError(())",
-                _ => "called `Result::unwrap()` on an `Err` value: TryFromSliceError(())",
+            let error = if matches!(self.type_at(site).shape, Shape::Scalar) { "Int" } else { "Slice" };
+            let result = Place::Value(self.value(receiver)?);
+            let text = match self.values::<Vec<_>>(args)?[..] {
+                [] => "called `Result::unwrap()` on an `Err` value",
+                [Val::Text(text)] => text,
+                _ => return self.unexpected(),
             };
-            let result = self.value(receiver)?;
-            return self.builtin_method("expect", result, vec![Val::Text(text)], None);
+            let (is_ok, payload) = self.option_parts(&result)?;
+            self.assert(is_ok, &format!("{text}: TryFrom{error}Error(())"));
+            return self.read(&payload.ok_or(Stop::Diverged)?);
         }
         let access = if builtin::changes_receiver(call.name) { Access::Mutable } else { Access::Shared };
         let place = self.place(receiver, access)?;
         let is_named =
-            matches!(receiver.1, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_) | Kind::Borrow(..));
+            matches!(receiver.1, Kind::Local(_) | Kind::Field(..) | Kind::Deref(_) | Kind::Index(..));
         let receiver = self.receiver(call.name, place, is_named)?;
         if matches!(self.fact(call.callee), Fact::OtherReceiver) {
             self.check_bound(call.name, &receiver)?;
@@ -124,17 +141,58 @@ impl Lowerer {
     }
 
     pub fn closure(&mut self, syntax: &'static syntax::Closure) -> Flow {
-        let mut frame = Frame { exits: Vec::new(), call_site: None, ..self.frame.clone() };
-        for (position, (symbol, place)) in self.frame.locals.clone().into_iter().enumerate() {
-            let symbols = &frame.kernel.instance.symbols;
-            let is_moved = syntax.moved.iter().any(|&name| symbols[name] == symbol)
-                && !frame.locals[position + 1..].iter().any(|later| later.0 == symbol);
-            if is_moved && !matches!(place.settled(), Place::Value(_) | Place::Pending(_)) {
-                frame.locals[position].1 =
-                    self.read(&place).and_then(|val| self.variable("captured", val))?;
-            }
+        let frame = Frame { exits: Vec::new(), call_site: None, ..self.frame.clone() };
+        let symbols = &frame.kernel.instance.symbols;
+        let owned = syntax
+            .moved
+            .iter()
+            .filter_map(|&name| frame.locals.iter().rposition(|local| local.0 == symbols[name]));
+        let owned = Vec::from_iter(BTreeSet::from_iter(owned));
+        self.capture(&Closure { syntax, frame, owned }, false)
+    }
+
+    /// The closure with copies of the variables that it owns.
+    fn capture(&mut self, closure: &Closure, clones: bool) -> Flow {
+        let mut copy = closure.clone();
+        for &position in &closure.owned {
+            let place = &mut copy.frame.locals[position].1;
+            *place = match place.settled() {
+                Place::Pending(_) => continue,
+                Place::Value(val) => Place::Value(self.duplicate(val.clone(), clones)?),
+                _ => {
+                    let val = self.read(place).and_then(|val| self.duplicate(val, clones))?;
+                    self.variable("captured", val)?
+                }
+            };
         }
-        Ok(Val::Closure(Closure { syntax, frame }.into()))
+        Ok(Val::Closure(copy.into()))
+    }
+
+    /// A value that is copied or, if `clones`, cloned. It shares neither the state of a closure nor the
+    /// elements of a cloned vector with the original.
+    pub fn duplicate(&mut self, val: Val, clones: bool) -> Flow {
+        Ok(match val {
+            Val::Closure(closure) if clones || closure.has_state() => self.capture(&closure, clones)?,
+            Val::Iter(items) if clones && items.has_state => {
+                let construct = "a clone of an iterator whose closure owns a `mut` variable";
+                return self.refuse(construct, "make the iterator again");
+            }
+            Val::Ref(Access::Owned, elements) if clones => self.copy_to_vector(&elements)?,
+            Val::Group(group, parts) => Val::Group(
+                group,
+                parts.iter().map(|part| self.duplicate(part.clone(), clones)).collect::<Flow<_>>()?,
+            ),
+            // A vector may be read only if it exists.
+            Val::Option(is_some, Some(payload)) if clones && payload.has_vector() => self.branch(
+                is_some,
+                |this| this.duplicate((*payload).clone(), clones).map(|payload| this.some(payload)),
+                |this| Ok(this.none()),
+            )?,
+            Val::Option(is_some, Some(payload)) => {
+                Val::option(is_some, self.duplicate((*payload).clone(), clones)?)
+            }
+            val => val,
+        })
     }
 
     pub fn apply(&mut self, closure: &Val, args: Vec<Val>) -> Flow {

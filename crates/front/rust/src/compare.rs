@@ -1,22 +1,39 @@
 //! Comparisons of all that is not a number: by a kernel, or else part by part, as derived ones go.
 
 use crate::{
-    Comparisons, ORDERING, Relation, Shape, Type,
-    builtin::is_ordering,
+    Comparisons, ORDERING, Relation, Shape, Type, Variant,
     lowerer::{Flow, Lowerer},
     syntax::{Access, Site},
     val::{Group, Place, Val},
 };
-use std::cmp::Ordering;
 use trefoil_ir::{Binary, Compare, Scalar, Value};
 
 /// How many parts or variants of a type are tried on the host.
 const SAMPLES: usize = 64;
 
+/// The trait that a comparison goes by. The first three are in the order of [`Comparisons`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    PartialEq,
+    PartialOrd,
+    Ord,
+    /// A constant in a pattern, which calls no `==`.
+    Pattern,
+}
+
+impl Basis {
+    /// That of an operator.
+    pub fn of(op: Compare) -> Self {
+        if matches!(op, Compare::Eq | Compare::Ne) { Self::PartialEq } else { Self::PartialOrd }
+    }
+}
+
 impl Lowerer {
     /// `a < b` and the like, where the site says whether a kernel defines it.
     pub fn comparison(&mut self, op: Compare, site: Site, a: Val, b: Val) -> Flow<Value> {
-        let Some(kernel) = self.kernel_at(site) else { return self.compare_structures(op, a, b) };
+        let Some(kernel) = self.kernel_at(site) else {
+            return self.compare_structures(Basis::of(op), op, a, b);
+        };
         match self.inline(kernel, vec![a.borrowed(), b.borrowed()])? {
             Val::Scalar(equal) => Ok(if op == Compare::Eq { equal } else { self.not(equal) }),
             Val::Option(is_ordered, None) => Ok(is_ordered),
@@ -35,41 +52,43 @@ impl Lowerer {
     }
 
     /// `a.partial_cmp(&b)`, as whether they are ordered, and how.
-    pub fn order(&mut self, a: Val, b: Val) -> Flow<(Value, Val)> {
+    pub fn order(&mut self, by: Basis, a: Val, b: Val) -> Flow<(Value, Val)> {
         let [less, equal, greater] = [Compare::Lt, Compare::Eq, Compare::Gt]
-            .map(|op| self.compare_structures(op, a.clone(), b.clone()));
+            .map(|op| self.compare_structures(by, op, a.clone(), b.clone()));
         let (less, equal, greater) = (less?, equal?, greater?);
         let at_least = self.or(equal, greater);
         let [first, second] = [at_least, greater].map(|step| self.cast(Scalar::U8, step));
         Ok((self.or(less, at_least), Val::Enum(&ORDERING, self.add(first, second))))
     }
 
-    pub fn compare_structures(&mut self, op: Compare, a: Val, b: Val) -> Flow<Value> {
+    pub fn compare_structures(&mut self, by: Basis, op: Compare, a: Val, b: Val) -> Flow<Value> {
         let (a, b) = (self.peel(Place::Value(a))?, self.peel(Place::Value(b))?);
         if a.holds_sequence() {
-            return self.compare_sequences(op, &a, &b);
+            return self.compare_sequences(by, op, &a, &b);
         }
         match (self.read(&a)?, self.read(&b)?) {
             (Val::Scalar(a), Val::Scalar(b)) => Ok(self.compare(op, a, b)),
-            (Val::Enum(ty, a), Val::Enum(_, b)) => {
-                self.check_derived(op, ty)?;
+            (Val::Enum(ty, a), Val::Enum(other, b)) => {
+                self.check_derived(by, [Some(ty), Some(other)])?;
+                let is_huge = |variant: &Variant| variant.discriminant > i64::MAX.into();
+                let is_huge = matches!(ty.shape, Shape::Enum(variants) if variants.iter().any(is_huge));
+                let wide = if is_huge { Scalar::U64 } else { Scalar::I64 };
                 let is_equality = matches!(op, Compare::Eq | Compare::Ne);
-                let [a, b] =
-                    [a, b].map(|x| if is_equality { x } else { self.discriminant(ty, x, Scalar::I64) });
+                let [a, b] = [a, b].map(|x| if is_equality { x } else { self.discriminant(ty, x, wide) });
                 Ok(self.compare(op, a, b))
             }
-            (Val::Group(group, a), Val::Group(_, b)) => {
-                if let Group::Struct(ty) = group {
-                    self.check_derived(op, ty)?;
-                }
-                self.compare_parts(op, &a, &b)
+            (Val::Group(group, a), Val::Group(other, b)) => {
+                let types =
+                    [group, other].map(|group| if let Group::Struct(ty) = group { Some(ty) } else { None });
+                self.check_derived(by, types)?;
+                self.compare_parts(by, op, &a, &b)
             }
             (Val::Option(a_is_some, a), Val::Option(b_is_some, b)) => {
                 let by_flags = self.compare(op, a_is_some, b_is_some);
                 let Some((a, b)) = a.zip(b) else { return Ok(by_flags) };
                 let both = self.and(a_is_some, b_is_some);
                 let by_payloads = self.short_circuit(both, false, |this| {
-                    this.compare_structures(op, (*a).clone(), (*b).clone())
+                    this.compare_structures(by, op, (*a).clone(), (*b).clone())
                 })?;
                 Ok(self.select(both, by_payloads, by_flags))
             }
@@ -78,19 +97,19 @@ impl Lowerer {
     }
 
     /// The first pair that differs decides.
-    fn compare_parts(&mut self, op: Compare, a: &[Val], b: &[Val]) -> Flow<Value> {
+    fn compare_parts(&mut self, by: Basis, op: Compare, a: &[Val], b: &[Val]) -> Flow<Value> {
         let mut pairs = a.iter().zip(b).rev();
         let mut answer = match pairs.next() {
-            Some((a, b)) => self.compare_structures(op, a.clone(), b.clone())?,
+            Some((a, b)) => self.compare_structures(by, op, a.clone(), b.clone())?,
             None => self.b.literal(matches!(op, Compare::Eq | Compare::Le | Compare::Ge)),
         };
         for (a, b) in pairs {
-            let here = self.compare_structures(op, a.clone(), b.clone())?;
+            let here = self.compare_structures(by, op, a.clone(), b.clone())?;
             answer = match op {
                 Compare::Eq => self.and(here, answer),
                 Compare::Ne => self.or(here, answer),
                 _ => {
-                    let equal = self.compare_structures(Compare::Eq, a.clone(), b.clone())?;
+                    let equal = self.compare_structures(by, Compare::Eq, a.clone(), b.clone())?;
                     self.select(equal, answer, here)
                 }
             };
@@ -98,7 +117,7 @@ impl Lowerer {
         Ok(answer)
     }
 
-    fn compare_sequences(&mut self, op: Compare, a: &Place, b: &Place) -> Flow<Value> {
+    fn compare_sequences(&mut self, by: Basis, op: Compare, a: &Place, b: &Place) -> Flow<Value> {
         let (a, b) = (self.sequence(a)?, self.sequence(b)?);
         let (a_len, b_len) = (self.len(&a), self.len(&b));
         let by_lengths = self.compare(op, a_len, b_len);
@@ -108,9 +127,9 @@ impl Lowerer {
             this.counted_loop(bounds, false, |this, index| {
                 let [a, b] = [this.element(&a, index)?, this.element(&b, index)?]
                     .map(|x| Val::reference(Access::Shared, x));
-                let differs = this.compare_structures(Compare::Ne, a.clone(), b.clone())?;
+                let differs = this.compare_structures(by, Compare::Ne, a.clone(), b.clone())?;
                 this.when(differs, |this| {
-                    let decision = this.compare_structures(op, a, b)?;
+                    let decision = this.compare_structures(by, op, a, b)?;
                     this.b.set(answer, decision);
                     this.exit(exit)
                 })
@@ -119,33 +138,35 @@ impl Lowerer {
         Ok(self.b.get(answer))
     }
 
-    /// Nothing tells a derived comparison from one that is written by hand, so this tries it on the host.
-    fn check_derived(&self, op: Compare, ty: &Type) -> Flow<()> {
-        let Comparisons { equal, order } = (ty.comparisons)();
-        let is_equality = matches!(op, Compare::Eq | Compare::Ne);
-        let is_derived = match is_equality {
-            true => equal.map(|equal| agrees(&equal, Ordering::is_eq)),
-            false => order.map(|order| agrees(&order, Some)),
+    /// Refuses unless both are one struct or enum whose comparison is derived, or neither is one.
+    fn check_derived(&self, by: Basis, types: [Option<&Type>; 2]) -> Flow<()> {
+        let [left, right] = types.map(|ty| ty.map_or_else(Comparisons::default, |ty| (ty.comparisons)()));
+        let is_derived = |by: Basis| {
+            let agrees = left.relations[by as usize].as_ref().map(|relation| agrees(relation, by));
+            // Samples stand in where the source is not clear, and notice another derive of the same name.
+            let evidence = [left.is_derived[by as usize], agrees];
+            evidence.contains(&Some(true)) && !evidence.contains(&Some(false))
         };
-        // Patterns test an enum that has no `==`, and the standard types show no comparisons.
-        let needs_none = match ty.shape {
-            Shape::Enum(_) => is_equality || is_ordering(ty),
-            _ => ty.scalars == 0,
+        let lacking = match by {
+            Basis::Pattern => None,
+            _ if left.id != right.id => Some(by),
+            _ if left.id.is_none() => None,
+            // `min` and `max` use `<`.
+            Basis::Ord => [Basis::Ord, Basis::PartialOrd].into_iter().find(|&by| !is_derived(by)),
+            _ => (!is_derived(by)).then_some(by),
         };
-        if is_derived.unwrap_or(needs_none) {
-            return Ok(());
-        }
-        let name = if is_equality { "PartialEq" } else { "PartialOrd" };
+        let Some(lacking) = lacking else { return Ok(()) };
         let help = "put `#[kernel]` on its `impl`, and apply the operator to values of that very type; or compare the fields";
-        self.refuse(format!("a `{name}` that is not derived here"), help)
+        self.refuse(format!("a `{lacking:?}` that is not derived here"), help)
     }
 }
 
 /// Whether a relation gives, for all pairs of samples, what follows from their derived order.
-fn agrees<T: PartialEq>(relation: &Relation<T>, expected: fn(Ordering) -> T) -> bool {
+fn agrees(relation: &Relation, by: Basis) -> bool {
     let samples = ascending_samples(relation.ty);
     let numbered = || samples.iter().enumerate();
-    numbered().all(|(i, a)| numbered().all(|(j, b)| (relation.apply)(a, b) == expected(i.cmp(&j))))
+    let expected = |i: usize, j: usize| (by != Basis::PartialEq || i == j).then(|| i.cmp(&j));
+    numbered().all(|(i, a)| numbered().all(|(j, b)| (relation.apply)(a, b) == expected(i, j)))
 }
 
 /// Values in the order that a derived comparison gives them.

@@ -79,6 +79,11 @@ impl Lowerer {
     fn takes(&mut self, place: &Place, Arm(pattern, guard, _): &'static Arm) -> Flow<Value> {
         let matches = self.test(pattern, place.clone())?;
         let Some(guard) = guard else { return Ok(matches) };
+        // Rust tries the guard on each alternative. The macro has made arms of the outermost ones.
+        if pattern.binds_alternatives() {
+            let construct = "a guard on variables from an inner `|`";
+            return self.at(guard.0, |this| this.refuse(construct, "move the `|` to the top of the pattern"));
+        }
         self.short_circuit(matches, false, |this| {
             this.scoped(|this| this.bind(pattern, place.clone()).and_then(|()| this.number(guard)))
         })

@@ -64,7 +64,7 @@ impl Lowerer {
         Ok(match expr.1 {
             Kind::Local(_) | Kind::Constant(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Index(..) => {
                 let place = self.locate(expr, Access::Shared)?;
-                self.read(&place)?
+                self.read(&place).and_then(|val| self.duplicate(val, false))?
             }
             Kind::Literal(literal, site) => self.literal(literal, self.type_at(site).unit).into(),
             Kind::Text(text) => Val::Text(text),
@@ -82,7 +82,7 @@ impl Lowerer {
                     self.operator(op, a, b).into()
                 }
             },
-            Kind::Update(op, site, place, operand) => self.update(op, site, place, operand)?,
+            Kind::Update(op, sites, place, operand) => self.update(op, sites, place, operand)?,
             Kind::Compare(op, site, a, b) => {
                 let (a, b) = (self.operand(a)?, self.operand(b)?);
                 self.comparison(op, site, a, b)?.into()
@@ -129,7 +129,8 @@ impl Lowerer {
             Kind::Call(call) => self.call(call)?,
             Kind::Method(call) => self.method_call(call)?,
             Kind::Apply(closure, args) => {
-                let (closure, args) = (self.value(closure)?, self.values(args)?);
+                let closure = self.place(closure, Access::Shared).and_then(|place| self.read(&place))?;
+                let args = self.values(args)?;
                 self.apply(&closure, args)?
             }
             Kind::Closure(closure) => self.closure(closure)?,
@@ -194,15 +195,23 @@ impl Lowerer {
         }
     }
 
-    fn update(&mut self, op: Binary, site: Site, place: &'static Expr, operand: &'static Expr) -> Flow {
+    fn update(
+        &mut self,
+        op: Binary,
+        [site, evaluation]: [Site; 2],
+        place: &'static Expr,
+        operand: &'static Expr,
+    ) -> Flow {
         if let Some(kernel) = self.kernel_at(site) {
             let place = self.place(place, Access::Mutable)?;
             let operands = vec![Val::reference(Access::Mutable, place), self.value(operand)?];
             return self.inline(kernel, operands);
         }
-        // On numbers, the right side comes first.
-        let operand = self.number(operand)?;
+        // Where rustc sees numbers, the right side comes first.
+        let early =
+            matches!(self.fact(evaluation), Fact::Builtin).then(|| self.number(operand)).transpose()?;
         let place = self.place(place, Access::Mutable).and_then(|place| self.peel(place))?;
+        let operand = early.map_or_else(|| self.number(operand), Ok)?;
         let old = self.read(&place).and_then(|old| self.scalar(old))?;
         let new = self.operator(op, old, operand);
         self.write(&place, new.into())?;
@@ -220,13 +229,14 @@ impl Lowerer {
         let base = self.place(base, access).and_then(|base| self.peel(base))?;
         let index = self.value(index)?;
         let [shared, mutable] = sites.map(|site| self.kernel_at(site));
-        if let Some(kernel) = mutable.filter(|_| access == Access::Mutable).or(shared) {
+        if let Some(kernel) = if access == Access::Mutable { mutable } else { shared } {
             let reference =
                 self.at(bracket, |this| this.inline(kernel, vec![Val::reference(access, base), index]))?;
             return self.dereference(Place::Value(reference));
         }
         if !base.holds_sequence() {
-            return self.refuse("this `Index`", "put `#[kernel]` on its `impl`");
+            let name = if access == Access::Mutable { "IndexMut" } else { "Index" };
+            return self.refuse(format!("this `{name}`"), "put `#[kernel]` on its `impl`");
         }
         let Some(range) = Range::of(&index) else {
             let (sequence, index) = (self.sequence(&base)?, self.scalar(index)?);

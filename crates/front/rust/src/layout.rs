@@ -3,7 +3,7 @@
 //! A type keeps Rust's own layout where that is known, so that slices of it need no conversion.
 //! Otherwise its fields follow each other in order. Either way, all zeros is a valid value.
 
-use std::cmp::Ordering;
+use std::{any::TypeId, cmp::Ordering};
 use trefoil_ir::Scalar;
 
 /// A Rust type that implements `Value`.
@@ -25,27 +25,41 @@ pub struct Type {
     pub(crate) comparisons: fn() -> Comparisons,
 }
 
-/// A function of two values.
-pub struct Relation<T> {
+/// A comparison of two values.
+pub struct Relation {
     /// Their type. For a generic struct, it may have other arguments than the type in question.
     pub ty: &'static Type,
-    /// Takes the values in their form on a device.
-    pub apply: fn(&[u8], &[u8]) -> T,
+    /// Takes the values in their form on a device. `==` gives `Equal` or nothing.
+    pub apply: fn(&[u8], &[u8]) -> Option<Ordering>,
 }
 
-/// A type's `PartialEq` and `PartialOrd`, where it has them.
+/// What is known of a type's `PartialEq`, `PartialOrd` and `Ord`, in that order.
 #[derive(Default)]
 pub struct Comparisons {
-    /// `==`
-    pub equal: Option<Relation<bool>>,
-    /// `partial_cmp`
-    pub order: Option<Relation<Option<Ordering>>>,
+    /// The type. Only those with `#[derive(Value)]` have it.
+    pub(crate) id: Option<TypeId>,
+    /// Whether each is derived, if the source shows that.
+    pub(crate) is_derived: [Option<bool>; 3],
+    pub(crate) relations: [Option<Relation>; 3],
 }
 
 impl Comparisons {
+    /// Those that the type is known to have.
+    pub fn new(relations: [Option<Relation>; 3]) -> Self {
+        Self { relations, ..Self::default() }
+    }
+
     /// Takes what is missing from `other`.
-    pub fn or(self, other: Self) -> Self {
-        Self { equal: self.equal.or(other.equal), order: self.order.or(other.order) }
+    pub fn or(mut self, other: Self) -> Self {
+        for (own, other) in self.relations.iter_mut().zip(other.relations) {
+            *own = own.take().or(other);
+        }
+        self
+    }
+
+    /// Says whose they are, and which are derived.
+    pub fn of<T: 'static>(self, is_derived: [Option<bool>; 3]) -> Self {
+        Self { id: Some(TypeId::of::<T>()), is_derived, ..self }
     }
 }
 

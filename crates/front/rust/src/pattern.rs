@@ -1,6 +1,7 @@
 //! Tests values against patterns, and binds their variables.
 
 use crate::{
+    compare::Basis,
     lowerer::{Flow, Lowerer, Stop},
     sequence::Sequence,
     syntax::{Access, Bound, Compare, Mode, Name, Pattern},
@@ -33,6 +34,11 @@ impl Pattern {
 
     pub(crate) fn borrows_mutably(&self) -> bool {
         self.contains(|pattern| matches!(pattern, Self::Bind(_, _, Mode::Reference(Access::Mutable), _)))
+    }
+
+    /// Whether its variables could take their values from several places.
+    pub(crate) fn binds_alternatives(&self) -> bool {
+        self.contains(|pattern| matches!(pattern, Self::Or(_)) && pattern.binds())
     }
 
     fn binds(&self) -> bool {
@@ -120,7 +126,7 @@ impl Lowerer {
             }
             Bound::Constant(site) => {
                 let bound = Val::reference(Access::Shared, self.constant_at(site));
-                self.compare_structures(op, subject, bound)
+                self.compare_structures(Basis::Pattern, op, subject, bound)
             }
         }
     }
@@ -156,7 +162,7 @@ impl Lowerer {
                         self.borrow(access, subject.0.clone())
                     }
                     _ if inner.binds() => self.read(&subject.0)?.shared(),
-                    _ => self.read(&subject.0)?,
+                    _ => self.read(&subject.0).and_then(|val| self.duplicate(val, false))?,
                 };
                 self.name(&val, spelling);
                 let place = match mode {

@@ -160,25 +160,47 @@ impl Lowerer {
 
     /// Whether an option is `Some`, and its payload, unless it is surely `None`.
     pub fn option_parts(&mut self, place: &Place) -> Flow<(Value, Option<Place>)> {
-        Ok(match place.settled() {
-            Place::Value(Val::Option(is_some, payload)) => {
-                (*is_some, payload.as_deref().cloned().map(Place::Value))
+        let Some(payload) = self.payload(place)? else { return Ok((self.b.literal(false), None)) };
+        let is_some = match *place.settled() {
+            Place::Value(Val::Option(is_some, _)) => is_some,
+            Place::Option(flag, _) => self.b.get(flag),
+            Place::Stored(address, ty) => self.load_scalar(address, ty, 0, Scalar::Bool),
+            Place::Choice(position, ref choices) => {
+                let result = self.result_slot();
+                self.each_choice(position, choices, |this, choice| {
+                    this.option_parts(choice).and_then(|(is_some, _)| this.write(&result, is_some.into()))
+                })?;
+                self.read(&result).and_then(|is_some| self.scalar(is_some))?
             }
-            Place::Option(flag, payload) => match payload.settled() {
+            _ => unreachable!("only an option has a payload"),
+        };
+        Ok((is_some, Some(payload)))
+    }
+
+    /// The place of an option's payload, which reads nothing.
+    fn payload(&mut self, place: &Place) -> Flow<Option<Place>> {
+        Ok(match place.settled() {
+            Place::Value(Val::Option(_, payload)) => payload.as_deref().cloned().map(Place::Value),
+            Place::Option(_, payload) => match payload.settled() {
                 Place::Pending(pending) => {
                     pending.note_use(self);
-                    (self.b.literal(false), None)
+                    None
                 }
-                payload => (self.b.get(*flag), Some(payload.clone())),
+                payload => Some(payload.clone()),
             },
-            &Place::Stored(address, ty) => {
-                let (payload, payload_type) = self.part(address, ty, 0);
-                (self.load_scalar(address, ty, 0, Scalar::Bool), Some(Place::Stored(payload, payload_type)))
+            &Place::Stored(address, ty @ Type { shape: Shape::Option(_), .. }) => {
+                let (address, ty) = self.part(address, ty, 0);
+                Some(Place::Stored(address, ty))
             }
-            Place::Choice(..) | Place::Pending(_) => {
-                let option = Place::Value(self.read(place)?);
-                self.option_parts(&option)?
+            Place::Choice(position, choices) => {
+                let payloads = choices.iter().map(|choice| self.payload(choice)).collect::<Flow<Vec<_>>>()?;
+                // The payload of a `None` is never used, so any can stand in.
+                payloads.iter().flatten().next().map(|any| {
+                    let payloads = payloads.iter().map(|payload| payload.as_ref().unwrap_or(any).clone());
+                    Place::Choice(*position, payloads.collect())
+                })
             }
+            Place::Pending(pending) => return pending.read_empty(self),
             _ => return self.unexpected(),
         })
     }

@@ -44,7 +44,7 @@ pub enum Fact {
     Kernel(Describe),
     /// A call of a function that has a built-in one's name, but is neither that nor a kernel.
     PlainFunction,
-    /// A method that is no kernel, of a receiver that is not known to be a number.
+    /// A method or an operator that is no kernel, of a receiver that is not known to be a number.
     OtherReceiver,
     /// A call of `trefoil::parallel`.
     Parallel,
@@ -107,8 +107,8 @@ pub enum Kind {
     Unary(Unary, Site, Sub),
     /// `a + b` and the like.
     Binary(Binary, Site, Sub, Sub),
-    /// `a += b` and the like.
-    Update(Binary, Site, Sub, Sub),
+    /// `a += b` and the like. The second site says whether rustc knows both as numbers.
+    Update(Binary, [Site; 2], Sub, Sub),
     /// `a < b` and the like.
     Compare(Compare, Site, Sub, Sub),
     /// `a && b`.

@@ -117,10 +117,27 @@ impl Val {
     }
 
     pub fn has_reference(&self) -> bool {
+        self.has(|part| matches!(part, Self::Ref(..)))
+    }
+
+    pub fn has_vector(&self) -> bool {
+        self.has(|part| matches!(part, Self::Ref(Access::Owned, _)))
+    }
+
+    /// Whether it holds a closure that could change what it owns.
+    pub fn has_state(&self) -> bool {
+        self.has(|part| match part {
+            Self::Closure(closure) => closure.has_state(),
+            Self::Iter(items) => items.has_state,
+            _ => false,
+        })
+    }
+
+    fn has(&self, test: fn(&Self) -> bool) -> bool {
         match self {
-            Self::Group(_, parts) => parts.iter().any(Self::has_reference),
-            Self::Option(_, Some(payload)) => payload.has_reference(),
-            _ => matches!(self, Self::Ref(..)),
+            Self::Group(_, parts) => parts.iter().any(|part| part.has(test)),
+            Self::Option(_, Some(payload)) => payload.has(test),
+            _ => test(self),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! What the code that the macros generate refers to. No part of the interface.
 
 mod call;
+mod impostor;
 mod overload;
 mod programs;
 mod witness;
 
 pub use crate::value::{enumeration, pack_variant, unpack_variant};
 pub use call::{Call, Elements, ElementsMut, Runnable};
-pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, number, owner};
+pub use core;
+pub use impostor::{LastResort, Nominal, TraitReceiver, traits, unclaimed};
+pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, Through, number, owner};
 pub use programs::{Parameter, Programs, text};
 pub use trefoil_macros::a_callee_must_be_marked_as_kernel;
 pub use trefoil_runtime::Program;
@@ -23,7 +26,10 @@ pub use witness::{
 /// rustc tries the witness itself before it borrows it.
 pub mod probes {
     pub use super::{
-        overload::{HasConversion as _, HasOverload as _, IsNumber as _, LacksConversion as _},
-        witness::{HasEquality as _, HasOrder as _, IsValue as _, Otherwise as _},
+        overload::{
+            AreNotPrimitive as _, ArePrimitive as _, HasConversion as _, HasOverload as _, IsNumber as _,
+            LacksConversion as _,
+        },
+        witness::{HasEquality as _, HasOrder as _, HasTotalOrder as _, IsValue as _, Otherwise as _},
     };
 }

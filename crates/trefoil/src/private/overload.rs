@@ -14,8 +14,14 @@ pub trait Number {}
 
 pub fn number<T: Number>() {}
 
+/// A number, where no type parameter hides that.
+pub trait Primitive {}
+
 macro_rules! numbers {
-    ($($ty:ty)*) => {$(impl Number for $ty {})*};
+    ($($ty:ty)*) => {$(
+        impl Number for $ty {}
+        impl Primitive for $ty {}
+    )*};
 }
 
 numbers!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
@@ -72,6 +78,23 @@ impl<const NAME: u64, T> Operands<NAME, T, T> {
     }
 }
 
+/// Rust evaluates the right side of `+=` first only if it sees a number on each side.
+pub trait ArePrimitive: Sized {
+    fn evaluation(self) -> Fact {
+        Fact::Builtin
+    }
+}
+
+impl<const NAME: u64, Left: Primitive, Right: Primitive> ArePrimitive for Operands<NAME, Left, Right> {}
+
+pub trait AreNotPrimitive: Sized {
+    fn evaluation(self) -> Fact {
+        Fact::OtherReceiver
+    }
+}
+
+impl<const NAME: u64, Left, Right> AreNotPrimitive for &Operands<NAME, Left, Right> {}
+
 pub trait HasConversion {
     fn conversion(self) -> Fact;
 }
@@ -114,27 +137,50 @@ pub fn owner<const NAME: u64, T: Method<NAME> + ?Sized>(_: &T) -> &T::Owner {
     never()
 }
 
-/// A method of a `#[kernel] impl` whose name some built-in type has too.
-pub trait Overload<const NAME: u64> {
-    fn fact() -> Fact;
+/// The references around a receiver.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Through {
+    Nothing,
+    Shared,
+    Mutable,
+    Several,
 }
 
-impl<const NAME: u64, T: Overload<NAME>> Overload<NAME> for &T {
-    fn fact() -> Fact {
-        T::fact()
+/// A method of a `#[kernel] impl` whose name some built-in type has too. With the name of its
+/// trait and the type on the right, it is that of a comparison or an index.
+pub trait Overload<const NAME: u64, Right: ?Sized = ()> {
+    fn fact() -> Fact;
+
+    /// Whether rustc prefers it to a standard trait's method of its name, for a receiver behind these references.
+    fn wins(_: Through) -> bool {
+        true
     }
 }
 
-impl<const NAME: u64, T: Overload<NAME>> Overload<NAME> for &mut T {
+impl<const NAME: u64, Right: ?Sized, T: Overload<NAME, Right>> Overload<NAME, Right> for &T {
     fn fact() -> Fact {
         T::fact()
+    }
+
+    fn wins(outer: Through) -> bool {
+        T::wins(if outer == Through::Nothing { Through::Shared } else { Through::Several })
+    }
+}
+
+impl<const NAME: u64, Right: ?Sized, T: Overload<NAME, Right>> Overload<NAME, Right> for &mut T {
+    fn fact() -> Fact {
+        T::fact()
+    }
+
+    fn wins(outer: Through) -> bool {
+        T::wins(if outer == Through::Nothing { Through::Mutable } else { Through::Several })
     }
 }
 
 // A probe takes a type that is not yet known for one that has the overload. Such a type ends as a number.
 macro_rules! without_overloads {
     ($($ty:ty)*) => {$(
-        impl<const NAME: u64> Overload<NAME> for $ty {
+        impl<const NAME: u64, Right: ?Sized> Overload<NAME, Right> for $ty {
             fn fact() -> Fact {
                 Fact::Builtin
             }
@@ -144,11 +190,15 @@ macro_rules! without_overloads {
 
 without_overloads!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
 
-/// The type of a method's receiver.
-pub struct Receiver<const NAME: u64, T: ?Sized>(PhantomData<fn(&T)>);
-witness!(Receiver[const NAME: u64, T: ?Sized][NAME, T]);
+/// The type of a method's receiver, or those on both sides of a comparison or an index.
+pub struct Receiver<const NAME: u64, T: ?Sized, Right: ?Sized = ()>(PhantomData<fn(&T, &Right)>);
+witness!(Receiver[const NAME: u64, T: ?Sized, Right: ?Sized][NAME, T, Right]);
 
-impl<const NAME: u64, T: ?Sized> Receiver<NAME, T> {
+impl<const NAME: u64, T: ?Sized, Right: ?Sized> Receiver<NAME, T, Right> {
+    pub fn bind_right<'a>(self, _: &Right) -> &'a mut Right {
+        never()
+    }
+
     pub fn bind<'a>(self, _: &T) -> &'a mut T {
         never()
     }
@@ -158,7 +208,7 @@ pub trait HasOverload {
     fn overload(self) -> Fact;
 }
 
-impl<const NAME: u64, T: Overload<NAME>> HasOverload for Receiver<NAME, T> {
+impl<const NAME: u64, T: Overload<NAME, Right>, Right: ?Sized> HasOverload for Receiver<NAME, T, Right> {
     fn overload(self) -> Fact {
         T::fact()
     }
@@ -170,7 +220,7 @@ pub trait IsNumber: Sized {
     }
 }
 
-impl<const NAME: u64, T: Number> IsNumber for &Receiver<NAME, T> {}
+impl<const NAME: u64, T: Number, Right: ?Sized> IsNumber for &Receiver<NAME, T, Right> {}
 
 /// The probe's third answer, which rustc tries last.
 pub struct OtherReceiver;
@@ -181,7 +231,7 @@ impl OtherReceiver {
     }
 }
 
-impl<const NAME: u64, T: ?Sized> Deref for Receiver<NAME, T> {
+impl<const NAME: u64, T: ?Sized, Right: ?Sized> Deref for Receiver<NAME, T, Right> {
     type Target = OtherReceiver;
 
     fn deref(&self) -> &OtherReceiver {

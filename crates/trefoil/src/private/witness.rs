@@ -99,22 +99,35 @@ impl<T: Value> IsValue for Of<T> {
 }
 
 pub trait HasEquality {
-    fn equality(self) -> Option<Relation<bool>>;
+    fn equality(self) -> Option<Relation>;
 }
 
 impl<T: Value + PartialEq> HasEquality for Of<T> {
-    fn equality(self) -> Option<Relation<bool>> {
-        Some(Relation { ty: T::TYPE, apply: |a, b| T::unpack(a) == T::unpack(b) })
+    fn equality(self) -> Option<Relation> {
+        Some(Relation {
+            ty: T::TYPE,
+            apply: |a, b| (T::unpack(a) == T::unpack(b)).then_some(Ordering::Equal),
+        })
     }
 }
 
 pub trait HasOrder {
-    fn order(self) -> Option<Relation<Option<Ordering>>>;
+    fn order(self) -> Option<Relation>;
 }
 
 impl<T: Value + PartialOrd> HasOrder for Of<T> {
-    fn order(self) -> Option<Relation<Option<Ordering>>> {
+    fn order(self) -> Option<Relation> {
         Some(Relation { ty: T::TYPE, apply: |a, b| T::unpack(a).partial_cmp(&T::unpack(b)) })
+    }
+}
+
+pub trait HasTotalOrder {
+    fn total_order(self) -> Option<Relation>;
+}
+
+impl<T: Value + Ord> HasTotalOrder for Of<T> {
+    fn total_order(self) -> Option<Relation> {
+        Some(Relation { ty: T::TYPE, apply: |a, b| Some(T::unpack(a).cmp(&T::unpack(b))) })
     }
 }
 
@@ -123,11 +136,15 @@ pub trait Otherwise: Sized {
         Fact::Builtin
     }
 
-    fn equality(self) -> Option<Relation<bool>> {
+    fn equality(self) -> Option<Relation> {
         None
     }
 
-    fn order(self) -> Option<Relation<Option<Ordering>>> {
+    fn order(self) -> Option<Relation> {
+        None
+    }
+
+    fn total_order(self) -> Option<Relation> {
         None
     }
 }
@@ -299,7 +316,7 @@ impl CoreFunction<2> {
     }
 }
 
-/// A call of `F`, which is the kernel that `S` describes, or else should be a function of `core`.
+/// A call of `F`, which is the kernel that `S` describes, or else should be built in.
 pub struct KernelOrCore<S, F>(PhantomData<(S, F)>);
 
 pub fn kernel_or_core<S, F>(_: S, function: F) -> (F, KernelOrCore<S, F>) {
@@ -308,9 +325,8 @@ pub fn kernel_or_core<S, F>(_: S, function: F) -> (F, KernelOrCore<S, F>) {
 
 impl<S: Source, F> Source for KernelOrCore<S, F> {
     fn fact() -> Fact {
-        let is_in_core = ["core::", "std::"].iter().any(|root| std::any::type_name::<F>().starts_with(root));
         match S::fact() {
-            Fact::Builtin if !is_in_core => Fact::PlainFunction,
+            Fact::Builtin if !super::impostor::is_built_in::<F>() => Fact::PlainFunction,
             fact => fact,
         }
     }

@@ -110,3 +110,32 @@ fn fast_math_covers_a_function_and_its_callees() {
     assert!(is_fast("mul") && is_fast("sub") && !is_fast("add"), "{text}");
     assert!(!product::ir().unwrap().contains("fast"));
 }
+
+#[test]
+fn a_copy_of_a_closure_has_its_own_state() {
+    #[kernel]
+    fn twice(mut f: impl FnMut(u32) -> u32) -> u32 {
+        f(1) + f(1)
+    }
+
+    #[kernel]
+    fn counts(mut total: u32) -> [u32; 7] {
+        let mut first = move |step: u32| {
+            total += step;
+            total
+        };
+        let mut second = first;
+        [first(1), second(2), twice(first), (0..3).map(first).sum(), twice(&mut first), first(0), second(0)]
+    }
+    agree!(counts(10));
+
+    #[kernel]
+    fn clones(mut total: u32) -> u32 {
+        let running = (0..3).map(move |step| {
+            total += step;
+            total
+        });
+        running.clone().sum::<u32>() + running.sum::<u32>()
+    }
+    crate::refused::assert_refused(clones::ir(), "a clone of an iterator", "running.clone()");
+}

@@ -29,7 +29,7 @@ fn rustc(name: &str, out: &Path, options: &[&str]) -> String {
 
 #[test]
 fn errors_stand_at_the_construct_and_say_what_to_write() {
-    for name in ["invalid/syntax.rs", "invalid/types.rs"] {
+    for name in ["invalid/syntax.rs", "invalid/types.rs", "invalid/impostors.rs"] {
         let output = rustc(name, tempfile::tempdir().unwrap().path(), &["--edition=2024", "--emit=metadata"]);
         // Each error with the line that it names first. The quoted source would hold the expected text.
         let errors = output.split("\nerror").filter_map(|error| {

@@ -159,3 +159,13 @@ fn a_fault_shows_its_source_line() {
     let Err(error @ Error::Fault { .. }) = one_line::run(&DEVICES[0], &[]) else { panic!("no fault") };
     assert!(error.to_string().contains("fn one_line(x: &[u8]) -> u8 { x[3] }"), "{error}");
 }
+
+#[test]
+fn an_expected_conversion_names_its_error() {
+    #[kernel]
+    fn narrow(x: u32) -> u8 {
+        u8::try_from(x).expect("a byte")
+    }
+    agree!(narrow(3));
+    faults!(narrow(300));
+}

@@ -161,3 +161,22 @@ fn each_instantiation_compiles_once() {
     assert_eq!(run_both(), run_both());
     assert!(dot::ir::<f64>().unwrap().contains("f64") && !dot::ir::<f32>().unwrap().contains("f64"));
 }
+
+#[test]
+fn an_update_of_a_type_parameter_finds_its_place_first() {
+    #[kernel]
+    fn generic<T: Int>(x: [T; 2], i: usize) -> bool {
+        let mut y = x;
+        y[i] += x[i + 1];
+        x == y
+    }
+    faults!(generic([1, 2], 5));
+
+    #[kernel]
+    fn concrete(x: [u8; 2], i: usize) -> bool {
+        let mut y = x;
+        y[i] += x[i + 1];
+        x == y
+    }
+    faults!(concrete([1, 2], 5));
+}

@@ -162,3 +162,18 @@ fn closures_capture_by_reference_or_by_move() {
     }
     agree!(capture(&mut x); x = ints(20));
 }
+
+#[test]
+fn each_key_is_made_once() {
+    #[kernel]
+    fn least(x: &[u32]) -> (Option<u32>, u32) {
+        let mut calls = 0;
+        let least = x.iter().min_by_key(|&&v| {
+            calls += 1;
+            100 / v
+        });
+        (least.copied(), calls)
+    }
+    agree!(least(&[3, 9, 4, 9]));
+    faults!(least(&[0]));
+}

@@ -10,6 +10,7 @@
 mod harness;
 
 mod calls;
+mod comparisons;
 mod compiling;
 mod control;
 mod data;

@@ -228,3 +228,25 @@ fn a_reference_is_negated_where_its_value_is_expected() {
         agree!(opposites(&1.5, &flag, &5));
     }
 }
+
+#[test]
+fn writes_into_a_chosen_option() {
+    #[kernel]
+    fn mark(first: bool) -> ([Option<[u8; 20]>; 2], [Option<[u8; 2]>; 2], [Option<u8>; 2]) {
+        let (mut a, mut b) = (Some([1; 20]), Some([2; 20]));
+        if let Some(long) = if first { &mut a } else { &mut b } {
+            long[3] = 9;
+        }
+        let (mut c, mut d) = (Some([1; 2]), Some([2; 2]));
+        if let Some(short) = if first { &mut c } else { &mut d } {
+            short.fill(9);
+        }
+        let (mut e, mut f) = (Some(1), None);
+        if let Some(number) = if first { &mut e } else { &mut f } {
+            *number += 1;
+        }
+        ([a, b], [c, d], [e, f])
+    }
+    agree!(mark(true));
+    agree!(mark(false));
+}

@@ -4,11 +4,11 @@ use crate::harness::DEVICES;
 use trefoil::{Error, Value, kernel, parallel};
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: trefoil::Result<T>, construct: &str, source: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(result: trefoil::Result<T>, construct: &str, source: &str) {
     let Err(error @ Error::Unsupported { .. }) = &result else { panic!("got {result:?}") };
     let text = error.to_string();
     assert!(text.contains(construct) && text.contains(source) && text.contains("help"), "{text}");
-    assert!(text.contains(file!()), "{text}");
+    assert!(text.contains(std::panic::Location::caller().file()), "{text}");
 }
 
 #[test]
@@ -68,41 +68,11 @@ fn methods_and_comparisons_that_are_no_kernels() {
         }
     }
 
-    impl Near {
-        fn max(self, _: Self) -> Self {
-            self
-        }
-    }
-
     #[kernel]
     fn compares(a: Near, b: Near) -> bool {
         Some(a) == Some(b)
     }
     assert_refused(compares::ir(), "`PartialEq` that is not derived", "Some(a) == Some(b)");
-
-    #[kernel]
-    fn calls(a: Near) -> Near {
-        a.max(a)
-    }
-    assert_refused(calls::ir(), "`max` on this type", "a.max(a)");
-
-    #[derive(Clone, Copy, Value)]
-    enum Side {
-        Left,
-        Right,
-    }
-
-    impl Side {
-        fn min(self, _: Self) -> Self {
-            Self::Right
-        }
-    }
-
-    #[kernel]
-    fn picks(a: Side) -> Side {
-        a.min(Side::Left)
-    }
-    assert_refused(picks::ir(), "`PartialOrd` that is not derived", "a.min(Side::Left)");
 
     fn min(a: u8, _: u8) -> u8 {
         a
@@ -191,6 +161,30 @@ fn an_iterator_that_is_used_twice() {
         items.count()
     }
     assert_refused(rest::ir(), "could be used again", "items.next()");
+
+    #[kernel]
+    fn element() -> (Option<u8>, Option<u8>) {
+        let mut ranges = [0..3, 5..8];
+        (ranges[0].next(), ranges[0].next())
+    }
+    assert_refused(element::ir(), "could be used again", "ranges[0].next()");
+
+    #[kernel]
+    fn by_path(x: &[u8]) -> usize {
+        let mut items = x.iter();
+        Iterator::next(&mut items);
+        items.count()
+    }
+    assert_refused(by_path::ir(), "could be used again", "Iterator::next");
+}
+
+#[test]
+fn a_guard_that_rust_would_try_twice() {
+    #[kernel]
+    fn positive(pair: Option<(i8, i8)>) -> bool {
+        matches!(pair, Some((v, 1..) | (_, v)) if v > 0)
+    }
+    assert_refused(positive::ir(), "an inner `|`", "v > 0");
 }
 
 #[test]

@@ -131,3 +131,16 @@ fn copies_within_a_slice_may_overlap() {
     faults!(shift(&mut [0; 4], 0, 3, 2));
     faults!(shift(&mut [0; 4], 0, 5, 0));
 }
+
+#[test]
+fn a_clone_has_its_own_vectors() {
+    #[kernel]
+    fn clones(n: usize) -> [u8; 4] {
+        let (pair, option) = ((vec![1_u8; n], 0), (n > 0).then(|| vec![2_u8; n]));
+        let (mut other, mut inner) = (pair.clone(), option.clone().unwrap());
+        let mut third = [&pair.0].into_iter().cloned().map(|vector| (vector, 0)).next().unwrap();
+        (other.0[0], inner[0], third.0[0]) = (3, 4, 5);
+        [pair.0[0], other.0[0] + third.0[0], option.unwrap()[0], inner[0]]
+    }
+    agree!(clones(2));
+}

@@ -196,7 +196,7 @@ fn stream_subset(items: Iter, name: &str, n: Value) -> Iter {
     }
 }
 
-fn map(items: &Iter, has_effects: bool, f: impl Fn(&mut Lowerer, Val) -> Flow + 'static) -> Iter {
+pub(super) fn map(items: &Iter, has_effects: bool, f: impl Fn(&mut Lowerer, Val) -> Flow + 'static) -> Iter {
     let Source::Indexed(indexed) = &items.source else {
         return expand(items.clone(), move |this, item, _, sink| {
             f(this, item).and_then(|item| sink(this, item))

@@ -1,9 +1,10 @@
 //! The methods that run an iterator. Each is a loop over variables, so on a parallel iterator it is
 //! a reduction just when the same loop would be, written out.
 
-use super::{Iter, Request, iter::Source};
+use super::{Iter, Request, adapter::map, iter::Source};
 use crate::{
     Shape,
+    compare::Basis,
     lowerer::{Flow, Lowerer},
     val::{Place, Val},
 };
@@ -118,20 +119,37 @@ impl Lowerer {
     /// Of equal items, the least is the first and the greatest is the last.
     fn extreme(&mut self, items: &Iter, name: &str, f: Option<&Val>) -> Flow {
         let replaced_if = if name.starts_with("min") { Compare::Gt } else { Compare::Le };
+        if let Some(key) = f.filter(|_| name.ends_with("key")) {
+            return self.extreme_by_key(items, replaced_if, key.clone());
+        }
         self.reduce(items, |this, best, item| {
             let [a, b] = [&best, &item].map(|val| val.clone().borrowed());
             let is_replaced = match f {
-                None => this.compare_structures(replaced_if, a, b)?,
-                Some(key) if name.ends_with("key") => {
-                    let (a, b) = (this.apply(key, vec![a])?, this.apply(key, vec![b])?);
-                    this.compare_structures(replaced_if, a, b)?
-                }
+                None => this.compare_structures(Basis::Ord, replaced_if, a, b)?,
                 Some(order) => this
                     .apply(order, vec![a, b])
                     .and_then(|ordering| this.ordering_is(replaced_if, ordering))?,
             };
             this.branch(is_replaced, |_| Ok(item), |_| Ok(best))
         })
+    }
+
+    /// The closure runs once for each item, since it may fault or count.
+    fn extreme_by_key(&mut self, items: &Iter, replaced_if: Compare, key: Val) -> Flow {
+        let keyed = map(items, true, move |this, item| {
+            Ok(Val::tuple([this.apply(&key, vec![item.clone().borrowed()])?, item]))
+        });
+        let part = |pair: &Val, position: usize| match pair {
+            Val::Group(_, parts) => parts[position].clone(),
+            _ => unreachable!("each item has its key"),
+        };
+        let best = self.reduce(&keyed, |this, best, item| {
+            let is_replaced =
+                this.compare_structures(Basis::Ord, replaced_if, part(&best, 0), part(&item, 0))?;
+            this.branch(is_replaced, |_| Ok(item), |_| Ok(best))
+        })?;
+        let Val::Option(is_some, pair) = best else { unreachable!("`reduce` gives an option") };
+        Ok(Val::Option(is_some, pair.map(|pair| part(&pair, 1).into())))
     }
 
     /// `min` or `max` of integers, as two reductions.

@@ -2,6 +2,7 @@
 
 use super::Request;
 use crate::{
+    compare::Basis,
     lowerer::{Flow, Lowerer},
     syntax::Literal,
     val::Val,
@@ -20,7 +21,7 @@ impl Lowerer {
             ("total_cmp", 1) => {
                 let [y] = self.numbers(request)?;
                 let [a, b] = [x, y].map(|x| self.total_order_key(x).into());
-                return self.order(a, b).map(|(_, ordering)| Some(ordering));
+                return self.order(Basis::Ord, a, b).map(|(_, ordering)| Some(ordering));
             }
             (name, 0) => self.unary_float(name, x),
             (name, 1) => self.numbers(request).map(|[y]| self.binary_float(name, x, y))?,

@@ -24,6 +24,8 @@ type Stream = dyn Fn(&mut Lowerer, Order, &mut Sink) -> Flow<()>;
 pub struct Iter {
     pub(super) source: Source,
     pub(super) is_parallel: bool,
+    /// Whether one of its closures has, which a clone would share.
+    pub has_state: bool,
 }
 
 #[derive(Clone)]
@@ -265,5 +267,6 @@ fn over(bounds: [Value; 2], item: impl Fn(&mut Lowerer, Value) -> Flow + 'static
     Iter {
         source: Source::Indexed(Indexed { bounds, item: Rc::new(item), has_effects: false }),
         is_parallel: false,
+        has_state: false,
     }
 }

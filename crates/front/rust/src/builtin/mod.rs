@@ -16,6 +16,7 @@ pub use iter::Iter;
 
 use crate::{
     ORDERING, Shape, Type,
+    compare::Basis,
     lowerer::{Flow, Lowerer},
     sequence::Range,
     syntax::Access,
@@ -65,10 +66,8 @@ impl Lowerer {
         let val = if stays { self.borrow(Access::Mutable, place) } else { self.read(&place)? };
         let is_iterator = matches!(val, Val::Iter(_) | Val::Group(Group::Range { .. }, _));
         let leaves_rest = matches!(name, "any" | "all" | "position" | "find" | "find_map" | "next");
-        if is_iterator
-            && is_named
-            && (leaves_rest || (is_reference && !matches!(name, "contains" | "len" | "is_empty")))
-        {
+        let advances = is_reference && !matches!(name, "contains" | "len" | "is_empty");
+        if is_iterator && (advances || (is_named && leaves_rest)) {
             return self.refuse(
                 format!("`{name}` on an iterator that could be used again"),
                 "call it where the iterator is made",
@@ -206,36 +205,31 @@ impl Lowerer {
 
     /// The methods of `Clone`, `PartialEq`, `PartialOrd` and `Ord`.
     fn common_method(&mut self, receiver: Val, Request { name, args, .. }: Request) -> Flow {
-        // A struct may have a `min` of its own that goes field by field, and is no kernel.
-        let may_be_own = match &receiver {
-            Val::Group(Group::Struct(ty), _) => ty.scalars > 1 || (ty.comparisons)().order.is_none(),
-            _ => false,
-        };
         let comparison = Compare::ALL.iter().find(|op| op.name() == name);
         Ok(match (name, args, comparison) {
             ("clone", [], _) => self.clone_of(receiver)?,
-            (_, [other], Some(&op)) => self.compare_structures(op, receiver, other.clone())?.into(),
-            ("cmp", [other], _) => self.order(receiver, other.clone())?.1,
+            (_, [other], Some(&op)) => {
+                self.compare_structures(Basis::of(op), op, receiver, other.clone())?.into()
+            }
+            ("cmp", [other], _) => self.order(Basis::Ord, receiver, other.clone())?.1,
             ("partial_cmp", [other], _) => self
-                .order(receiver, other.clone())
+                .order(Basis::PartialOrd, receiver, other.clone())
                 .map(|(is_ordered, ordering)| Val::option(is_ordered, ordering))?,
-            ("min" | "max", [other], _) if !may_be_own => self.min_or_max(name, receiver, other.clone())?,
-            ("clamp", [low, high], _) if !may_be_own => {
-                let is_ordered = self.compare_structures(Compare::Le, low.clone(), high.clone())?;
+            ("min" | "max", [other], _) => self.min_or_max(name, receiver, other.clone())?,
+            ("clamp", [low, high], _) => {
+                let is_ordered =
+                    self.compare_structures(Basis::Ord, Compare::Le, low.clone(), high.clone())?;
                 self.assert(is_ordered, "assertion failed: min <= max");
                 let at_least_low = self.min_or_max("max", low.clone(), receiver)?;
                 self.min_or_max("min", at_least_low, high.clone())?
-            }
-            ("min" | "max" | "clamp", ..) => {
-                let help = "put `#[kernel]` on its `impl` or, for that of `Ord`, call `std::cmp::min` or `std::cmp::max`";
-                return self.refuse(format!("`{name}` on this type"), help);
             }
             _ => return self.unknown(name),
         })
     }
 
     fn min_or_max(&mut self, name: &str, first: Val, second: Val) -> Flow {
-        let second_is_less = self.compare_structures(Compare::Lt, second.clone(), first.clone())?;
+        let second_is_less =
+            self.compare_structures(Basis::Ord, Compare::Lt, second.clone(), first.clone())?;
         let [a, b] = if name == "min" { [second, first] } else { [first, second] };
         self.branch(second_is_less, |_| Ok(a), |_| Ok(b))
     }
@@ -246,7 +240,7 @@ impl Lowerer {
             (Val::Ref(..), Place::Slice(crate::val::Slice { whole: None, .. })) => {
                 self.copy_to_vector(&place)
             }
-            _ => self.referent(val),
+            _ => self.referent(val).and_then(|val| self.duplicate(val, true)),
         }
     }
 
@@ -289,11 +283,14 @@ impl Lowerer {
             return Ok(Some(val));
         }
         if request.name == "clone" {
-            return Ok(Some(receiver));
+            return self.duplicate(receiver, true).map(Some);
         }
         let items = self.iterate(receiver)?;
         match self.adapter(items.clone(), request)? {
-            Some(adapted) => Ok(Some(Val::Iter(adapted))),
+            Some(adapted) => {
+                let has_state = items.has_state || request.args.iter().any(Val::has_state);
+                Ok(Some(Val::Iter(Iter { has_state, ..adapted })))
+            }
             None => self.consumer(&items, request),
         }
     }
@@ -313,6 +310,6 @@ fn is_of_other_numbers(name: &str, ty: Scalar) -> bool {
     }
 }
 
-pub fn is_ordering(ty: &Type) -> bool {
+fn is_ordering(ty: &Type) -> bool {
     matches!((ty.shape, ORDERING.shape), (Shape::Enum(a), Shape::Enum(b)) if std::ptr::eq(a, b))
 }

@@ -5,7 +5,7 @@ use crate::{
     Shape, Type,
     lowerer::{Flow, Lowerer, Stop},
     syntax::Access,
-    val::{Place, Val},
+    val::{Place, Slice, Val},
 };
 use trefoil_ir::Compare;
 
@@ -115,9 +115,12 @@ impl Lowerer {
         }
     }
 
-    /// `*reference`.
+    /// A clone of `*reference`.
     pub(super) fn copied(&mut self, reference: Val) -> Flow {
         let place = self.dereference(Place::Value(reference))?;
-        self.read(&place)
+        if let Place::Slice(Slice { whole: None, .. }) = place {
+            return self.copy_to_vector(&place);
+        }
+        self.read(&place).and_then(|val| self.duplicate(val, true))
     }
 }

@@ -3,6 +3,7 @@
 use super::{Iter, Request};
 use crate::{
     Shape, Type,
+    compare::Basis,
     lowerer::{Flow, Lowerer, reached},
     sequence::{Range, Sequence},
     syntax::Access,
@@ -51,8 +52,9 @@ impl Lowerer {
             }
             ("contains", [wanted]) => {
                 let items = self.each_element(sequence, Some(access));
-                let is_wanted =
-                    |this: &mut Self, item| this.compare_structures(Compare::Eq, item, wanted.clone());
+                let is_wanted = |this: &mut Self, item| {
+                    this.compare_structures(Basis::PartialEq, Compare::Eq, item, wanted.clone())
+                };
                 self.any(&items, is_wanted)?.into()
             }
             ("map", [f]) => self.tabulated(request.result, self.b.int_constant(len), |this, index| {
@@ -146,7 +148,7 @@ impl Lowerer {
         ))
     }
 
-    pub(super) fn copy_to_vector(&mut self, place: &Place) -> Flow {
+    pub fn copy_to_vector(&mut self, place: &Place) -> Flow {
         let source = self.slice(place)?;
         let vector = self.vector(source.element, source.len)?;
         self.copy(vector, source)?;

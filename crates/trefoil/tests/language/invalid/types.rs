@@ -74,6 +74,37 @@ fn has_another_bound<T: Sample + Value>(x: T) -> T {
     T::sqrt(x) //~ require `trefoil::Float`
 }
 
+trait Length {
+    fn len(&self) -> usize {
+        7
+    }
+
+    fn first(&self) -> Option<&u8> {
+        None
+    }
+}
+
+impl Length for [u8; 3] {}
+impl Length for Vec<u8> {}
+
+#[kernel]
+fn measures_by_another_trait(x: &[u8; 3], y: &[u8]) -> usize {
+    let vector = y.to_vec();
+    vector.first(); //~ another trait gives to an array or a vector
+    let fine = y.len() + vector.len();
+    x.len() //~ another trait gives to an array or a vector
+}
+
+#[allow(non_snake_case)]
+fn Feet(x: f32) -> Meters {
+    Meters(x * 0.3048)
+}
+
+#[kernel]
+fn calls_what_looks_like_a_constructor(x: f32) -> Meters {
+    Feet(x) //~ not a tuple struct
+}
+
 #[kernel]
 fn sorts(x: &mut [u8]) {
     x.sort(); //~ write it as a loop or a `#[kernel]` function
