@@ -4,7 +4,7 @@ use crate::Fingerprint;
 use std::{fmt::Display, fs, hash::Hash, path::PathBuf};
 
 /// The folder for one program's stages, if the user asked for them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Dump {
     folder: Option<PathBuf>,
 }

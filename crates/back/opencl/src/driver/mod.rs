@@ -1,0 +1,79 @@
+//! The driver, over OpenCL 1.2 as it is found at run time.
+
+mod api;
+mod code;
+mod context;
+mod pinned;
+mod platforms;
+mod properties;
+mod queue;
+mod signals;
+#[cfg(test)]
+mod tests;
+
+use api::Id;
+use code::Code;
+use context::{Block, Context};
+use platforms::Device;
+use properties::Kind;
+use queue::Commands;
+use std::{any::Any, sync::Arc};
+use trefoil_ir::{Error, Result};
+use trefoil_runtime::{Address, DiskCache, Driver, Dump, Handle, Kernel, Queue, Shape, with_large_stack};
+
+/// The number of devices, over all platforms. If there is none, the error says what to install.
+pub fn count() -> Result<usize> {
+    Ok(Device::all()?.len())
+}
+
+/// Opens a device. Discrete GPUs have the lowest numbers, and processors the highest.
+pub fn open(index: usize) -> Result<Arc<dyn Driver>> {
+    let devices = Device::all()?;
+    let device = devices.get(index).ok_or_else(|| {
+        Error::Unavailable(format!("there is no OpenCL device {index}: the last is {}", devices.len() - 1))
+    })?;
+    let context = device.context()?;
+    context.check()?;
+    let cache = DiskCache::from_environment().filter(|_| device.properties.gains_by_binaries());
+    Ok(Arc::new(OpenCl { context, cache, stages: device.properties.kind == Kind::DiscreteGpu }))
+}
+
+struct OpenCl {
+    context: &'static Context,
+    cache: Option<DiskCache>,
+    /// Whether large copies go through pinned memory.
+    stages: bool,
+}
+
+impl Driver for OpenCl {
+    fn shape(&self) -> Shape {
+        self.context.device.properties.shape
+    }
+
+    fn describe(&self) -> String {
+        self.context.device.properties.describe()
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Handle> {
+        Ok(Arc::new(self.context.allocate(bytes)?))
+    }
+
+    fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
+        // The driver's compiler runs on the caller's stack.
+        Ok(Arc::new(with_large_stack(|| Code::compile(self.context, kernel, self.cache.as_ref(), dump))?))
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(Commands::new(self.context, self.stages)?))
+    }
+}
+
+fn downcast<T: Any>(handle: &Handle) -> Result<&T> {
+    let resource: &dyn Any = &**handle;
+    resource.downcast_ref().ok_or_else(|| Error::Internal("OpenCL was given a handle of another kind".into()))
+}
+
+/// The buffer and the offset in it.
+fn place(address: &Address) -> Result<(Id, usize)> {
+    Ok((downcast::<Block>(&address.block)?.buffer.id, address.offset as usize))
+}
