@@ -3,15 +3,19 @@
 mod bounds;
 mod cost;
 mod footprint;
+mod histograms;
 mod lanes;
 mod poly;
 mod ranges;
 mod roots;
+mod targets;
 
 pub use bounds::{Bounds, Claim, Edge, Side, Terms};
 pub use cost::{size, work};
 pub use footprint::{Footprints, Span};
+pub use histograms::histograms;
 pub use lanes::{Lanes, Shape};
 pub use poly::{Atom, Poly};
 pub use ranges::{Range, Ranges};
 pub use roots::Roots;
+pub use targets::{access_targets, write_targets};

@@ -5,12 +5,12 @@ use super::{
     parts::{Parts, aligned},
     private::PrivateCopy,
 };
-use crate::{analysis::Roots, reduce};
-use std::collections::{BTreeSet, HashSet};
-use trefoil_ir::{
-    Binary, Builder, Definition, Function, Inst, Op, Reducer, Region, Rewrite, Rewriter, Scalar, Value,
-    Values,
+use crate::{
+    analysis::{Roots, write_targets},
+    reduce,
 };
+use std::collections::{BTreeSet, HashSet};
+use trefoil_ir::{Binary, Builder, Function, Inst, Op, Reducer, Rewrite, Rewriter, Scalar, Value, Values};
 
 pub(super) struct Kernel<'a, 'e> {
     pub rewriter: Rewriter<'a>,
@@ -168,31 +168,4 @@ impl<'a> Rewrite<'a> for Kernel<'a, '_> {
             None => self.copy(inst),
         }
     }
-}
-
-/// The arrays that a write in a region may reach. Their classes may hold read-only ones too.
-fn write_targets(f: &Function, region: Region) -> HashSet<Value> {
-    let writes = f.walk(region).filter(|&inst| matches!(f[inst].op, Op::Store | Op::Accumulate(_)));
-    let (mut pending, mut targets): (Vec<Value>, _) =
-        (writes.map(|inst| f[inst].operands[0]).collect(), HashSet::new());
-    while let Some(array) = pending.pop() {
-        if !targets.insert(array) || !f.is_defined_in(array, region) {
-            continue;
-        }
-        let (inst, from_end) = match f[array].definition {
-            Definition::Result(inst, at) => (&f[inst], f[inst].results.len() - at),
-            Definition::Param(body, at) => {
-                (&f[f[body].owner.expect("it is a loop's")], f[body].params.len() - at)
-            }
-            Definition::Constant(_) => continue,
-        };
-        let position = |values: &[Value]| values[values.len() - from_end];
-        pending.extend(inst.regions.iter().map(|&inner| position(&f[inner].yields)));
-        match inst.op {
-            Op::Select => pending.extend(&inst.operands[1..]),
-            Op::Loop | Op::For => pending.push(position(&inst.operands)),
-            _ => {}
-        }
-    }
-    targets
 }

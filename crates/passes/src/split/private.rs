@@ -1,8 +1,8 @@
 //! Private histograms: a part accumulates into a copy of its own, and merges it once at its end.
 
 use super::{kernel::Kernel, parts::Parts};
-use std::collections::BTreeMap;
-use trefoil_ir::{Binary, Builder, Compare, Function, Inst, Op, Reducer, Scalar, Value};
+use crate::analysis::histograms;
+use trefoil_ir::{Binary, Builder, Compare, Inst, Op, Scalar, Value};
 
 /// The longest array that is copied, in bytes.
 const MAX_BYTES: u64 = 1 << 20;
@@ -25,18 +25,8 @@ pub(super) struct PrivateCopy {
 impl PrivateCopy {
     /// Makes a copy, full of the identity, of each array that the loop only accumulates into.
     pub fn start_all(kernel: &mut Kernel, parallel: Inst, parts: &Parts) -> Vec<Self> {
-        let old = kernel.rewriter.old;
-        let mut accesses: BTreeMap<Value, Vec<Inst>> = BTreeMap::new();
-        for inst in old.walk(old[parallel].regions[0]).filter(|&inst| old[inst].op.is_access()) {
-            accesses.entry(old[inst].operands[0]).or_default().push(inst);
-        }
-        let start = |(array, accesses): (Value, Vec<Inst>)| {
-            let is_outer =
-                !old.is_defined_in(array, old[parallel].regions[0]) && kernel.roots.is_alone(array);
-            let op = sole_operation(old, parallel, &accesses).filter(|_| is_outer)?;
-            Some(Self::start(kernel, array, op, parts))
-        };
-        accesses.into_iter().filter_map(start).collect()
+        let histograms = histograms(kernel.rewriter.old, kernel.roots, parallel);
+        histograms.into_iter().map(|(array, op)| Self::start(kernel, array, op, parts)).collect()
     }
 
     fn start(kernel: &mut Kernel, original: Value, op: Binary, parts: &Parts) -> Self {
@@ -87,18 +77,4 @@ impl PrivateCopy {
             new.if_else(is_touched, add, |_| Vec::new()).to_vec()
         });
     }
-}
-
-/// The operation, if all these accesses accumulate whole elements by it, and may be regrouped.
-fn sole_operation(f: &Function, parallel: Inst, accesses: &[Inst]) -> Option<Binary> {
-    let first = &f[accesses[0]];
-    let (Op::Accumulate(op), ty) = (&first.op, f.scalar(first.operands[0])) else { return None };
-    let are_alike =
-        accesses.iter().all(|&access| f[access].op == first.op && f.accessed_type(&f[access]) == ty);
-    // Several updates of one float by one iteration keep their order, and start from the element.
-    let loops_around =
-        f.ancestors(first.parent).filter_map(|region| f[region].owner).filter(|&owner| f[owner].op.is_loop());
-    let is_once = accesses.len() == 1 && loops_around.take(1).eq([parallel]);
-    let is_fast = accesses.iter().all(|&access| f[access].fast);
-    (are_alike && (!Reducer::Fold(*op).rounds(ty) || is_once || is_fast)).then_some(*op)
 }
