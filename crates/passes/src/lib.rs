@@ -5,9 +5,10 @@
 pub mod analysis;
 mod carried;
 mod dead;
+mod elements;
 mod hoist;
 mod math;
-mod reduce;
+pub mod reduce;
 mod simplify;
 mod split;
 mod tile;
@@ -16,8 +17,9 @@ mod unroll;
 mod widen;
 
 pub use carried::separate_carried;
-pub use hoist::hoist_checks;
-pub use math::expand_math;
+pub use elements::hoist_elements;
+pub use hoist::{Interior, ahead_of, hoist_checks, iteration};
+pub use math::{expand_math, expand_math_where};
 pub use simplify::{simplify, simplify_keeping_updates};
 pub use split::split;
 pub use tile::tile;

@@ -1,16 +1,22 @@
 //! Replaces each math function by its definition in the math library.
 
 use std::collections::HashMap;
-use trefoil_ir::{FuncId, Function, Inst, Module, Op, Rewrite, Rewriter};
+use trefoil_ir::{FuncId, Function, Inst, Module, Op, Rewrite, Rewriter, Value};
 
 /// Inlines the definitions, and adds the cold functions that they call to `module`. Simplify afterwards.
 pub fn expand_math(f: &Function, module: &mut Module) -> Function {
-    Expander { rewriter: Rewriter::new(f), module, library: None, imported: HashMap::new() }.run()
+    expand_math_where(f, module, &|_| true)
+}
+
+/// As [`expand_math`], but only for the instructions whose results are chosen.
+pub fn expand_math_where(f: &Function, module: &mut Module, is_chosen: &dyn Fn(Value) -> bool) -> Function {
+    Expander { rewriter: Rewriter::new(f), module, is_chosen, library: None, imported: HashMap::new() }.run()
 }
 
 struct Expander<'a> {
     rewriter: Rewriter<'a>,
     module: &'a mut Module,
+    is_chosen: &'a dyn Fn(Value) -> bool,
     /// The definition being inlined.
     library: Option<&'static Module>,
     imported: HashMap<&'static str, FuncId>,
@@ -26,7 +32,7 @@ impl<'a> Rewrite<'a> for Expander<'a> {
         let data = &old[inst];
         let arguments = self.rewriter.values(&data.operands);
         let results = match (&data.op, self.library) {
-            (&Op::Math(function), _) => {
+            (&Op::Math(function), within) if within.is_some() || (self.is_chosen)(data.results[0]) => {
                 let library = trefoil_math::definition(function, old.scalar(data.results[0]), data.fast);
                 let entry = library.functions.values().next_back().expect("a definition has an entry");
                 let outer = self.library.replace(library);

@@ -3,7 +3,7 @@
 use trefoil_ir::{Binary, Builder, Op, Reducer, Value};
 
 /// Combines running values with the later values of the same positions.
-pub(crate) fn combine(b: &mut Builder, reducer: Reducer, running: &[Value], later: &[Value]) -> Vec<Value> {
+pub fn combine(b: &mut Builder, reducer: Reducer, running: &[Value], later: &[Value]) -> Vec<Value> {
     match reducer {
         Reducer::Fold(op) => vec![b.binary(op, running[0], later[0])],
         Reducer::Best { beats, .. } => {
@@ -15,7 +15,7 @@ pub(crate) fn combine(b: &mut Builder, reducer: Reducer, running: &[Value], late
 }
 
 /// The initial values for reducing a part of the terms, so that the parts can be combined later.
-pub(crate) fn neutral(b: &mut Builder, reducer: Reducer, initial: &[Value]) -> Vec<Value> {
+pub fn neutral(b: &mut Builder, reducer: Reducer, initial: &[Value]) -> Vec<Value> {
     match reducer {
         Reducer::Fold(op) => {
             vec![b.identity(op, b.scalar(initial[0]))]
@@ -25,7 +25,7 @@ pub(crate) fn neutral(b: &mut Builder, reducer: Reducer, initial: &[Value]) -> V
 }
 
 /// Combines values, of which there is at least one, by the tree that pairs neighbours.
-pub(crate) fn tree(b: &mut Builder, op: Binary, mut values: Vec<Value>) -> Value {
+pub fn tree(b: &mut Builder, op: Binary, mut values: Vec<Value>) -> Value {
     while values.len() > 1 {
         values = values
             .chunks(2)
@@ -37,7 +37,7 @@ pub(crate) fn tree(b: &mut Builder, op: Binary, mut values: Vec<Value>) -> Value
 
 /// Combines the first `count` elements of an array, of which there is at least one, by the tree
 /// that pairs neighbours. It works in place.
-pub(crate) fn tree_in_array(b: &mut Builder, op: Binary, array: Value, count: Value) -> Value {
+pub fn tree_in_array(b: &mut Builder, op: Binary, array: Value, count: Value) -> Value {
     let (ty, zero) = (b.scalar(array), b.literal(0u64));
     let identity = b.identity(op, ty);
     b.repeat(&[count], |b, carried| {

@@ -38,13 +38,13 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
         let old = self.rewriter.old;
         let Some(shared) = shared_loops(old, inst) else { return self.copy(inst) };
         // Rows that run in step would report their faults out of order.
-        let proof = Proof::new(old, self.ranges, self.footprints, inst);
+        let proof = Proof::new(old, self.ranges, self.footprints, &[inst]);
         if proof.keeps_checks {
             return self.copy(inst);
         }
         let (body, rewriter, rows) = (old[inst].regions[0], &mut self.rewriter, self.rows as i128);
         let (bounds, ty) = (rewriter.values(&old[inst].operands), old.scalar(old[inst].operands[0]));
-        let interior = proof.interior(rewriter);
+        let interior = proof.interior(rewriter)[0];
 
         let new = &mut rewriter.new;
         let (zero, count) = (new.literal(0u64), new.trip_count([bounds[0], bounds[1]]));

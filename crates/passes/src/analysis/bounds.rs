@@ -78,11 +78,11 @@ pub struct Edge {
 
 /// The values that may remain in a bound.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct Terms<'a> {
     /// Those from outside this region.
     pub outside: Region,
-    /// And this one, as a plain factor.
-    pub index: Option<Value>,
+    /// And these, as plain factors.
+    pub indices: &'a [Value],
 }
 
 /// The polynomials of the integer values in one region, the *scope*. Values from outside it are
@@ -201,7 +201,7 @@ impl<'a> Bounds<'a> {
     /// Replaces atoms by their bounds, the latest first, since its bounds hold only earlier ones.
     fn eliminate(&self, poly: &Poly, side: Side, terms: Terms) -> Option<Claim> {
         let mut claim = Claim::from(poly.clone());
-        let must_go = |value| Some(value) != terms.index && self.f.is_defined_in(value, terms.outside);
+        let must_go = |value| !terms.indices.contains(&value) && self.f.is_defined_in(value, terms.outside);
         while let Some(atom) = claim.poly.values().filter(|&value| must_go(value)).max() {
             if self.steps.replace(self.steps.get() + 1) > MAX_STEPS {
                 return None;
@@ -285,7 +285,7 @@ impl<'a> Bounds<'a> {
 
     /// A bound in which nothing varies, and whose needs can be bounded too.
     fn closed_bound(&self, value: Value, side: Side, outside: Region) -> Option<Claim> {
-        let invariant = Terms { outside, index: None };
+        let invariant = Terms { outside, indices: &[] };
         let bound = |claim: Claim| {
             let bound = self.eliminate(&claim.poly, side, invariant)?;
             let can_hold = |need: &Poly| {

@@ -71,7 +71,7 @@ impl<'a> Footprints<'a> {
     /// What an access touches in one iteration of a `For` or `Parallel` around it.
     pub fn span(&self, of_loop: Inst, access: Inst) -> Option<Span> {
         let (index, offset) = (self.index(of_loop), self.offset(access)?);
-        let terms = Terms { outside: self.f[of_loop].regions[0], index: Some(index) };
+        let terms = Terms { outside: self.f[of_loop].regions[0], indices: &[index] };
         let end = |side| {
             let bound = self.bounds.bound(&offset, side, terms)?;
             let holds = |need: &Poly| need.constant_term() >= FAR || self.is_natural(need, [access; 2]);

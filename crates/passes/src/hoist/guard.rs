@@ -21,38 +21,50 @@ pub(super) fn can_evaluate(poly: &Poly) -> bool {
         })
 }
 
-/// Emits the start and end of the iterations in which no condition is negative.
-pub(super) fn interior(rewriter: &mut Rewriter, of_loop: Inst, conditions: &BTreeSet<Poly>) -> [Value; 2] {
+/// Emits, for each loop, the start and end of a box of iterations in which no condition is negative.
+///
+/// A condition on one index moves a face of the box. The others must hold at its corners.
+pub(super) fn interior(
+    rewriter: &mut Rewriter,
+    loops: &[Inst],
+    conditions: &BTreeSet<Poly>,
+) -> Vec<[Value; 2]> {
     let old = rewriter.old;
-    let index = old[old[of_loop].regions[0]].params[0];
+    let indices: Vec<Value> = loops.iter().map(|&inst| old[old[inst].regions[0]].params[0]).collect();
     let passes = rewriter.new.literal(true);
     let mut guard = Guard { rewriter, passes, atoms: HashMap::new() };
-    let [start, end] = [0, 1].map(|end| guard.atom(&Atom::Value(old[of_loop].operands[end])));
-    let (mut low, mut high) = (start, end);
+    let whole: Vec<[Value; 2]> = loops
+        .iter()
+        .map(|&inst| [0, 1].map(|end| guard.atom(&Atom::Value(old[inst].operands[end]))))
+        .collect();
+    let (mut faces, mut at_corners) = (whole.clone(), Vec::new());
     for condition in strictest(conditions) {
-        let (step, rest) = condition.split(index);
-        let (step, rest) = (step.constant_term(), guard.poly(&rest));
-        if step == 0 {
-            guard.require(Compare::Ge, rest, 0);
-            continue;
-        }
-        let steps = guard.floor_divide(rest, step.abs());
-        let new = &mut guard.rewriter.new;
-        if step > 0 {
-            let first = new.unary(Unary::Neg, steps);
-            low = new.binary(Binary::Max, low, first);
-        } else {
-            let past_last = new.binary_int(Binary::Add, steps, 1);
-            high = new.binary(Binary::Min, high, past_last);
+        let face = indices.iter().zip(&mut faces).find_map(|(&index, face)| {
+            let (step, rest) = condition.split(index);
+            let step = step.as_constant().filter(|&step| step != 0)?;
+            let is_fixed = !rest.values().any(|value| indices.contains(&value));
+            is_fixed.then_some((face, step, rest))
+        });
+        match face {
+            Some((face, step, rest)) => guard.move_face(face, step, &rest),
+            None => at_corners.push(condition),
         }
     }
-    let Guard { rewriter: Rewriter { new, .. }, passes, .. } = guard;
-    let has_room = new.compare(Compare::Lt, low, high);
-    let passes = new.binary(Binary::And, passes, has_room);
-    [low, high].map(|bound| {
-        let bound = new.select(passes, bound, start);
-        new.cast(old.scalar(index), bound)
-    })
+    let axes: Vec<(Value, [Value; 2])> = indices.iter().copied().zip(faces.iter().copied()).collect();
+    at_corners.iter().for_each(|condition| guard.require_at_corners(condition, &axes));
+
+    let Guard { rewriter: Rewriter { new, .. }, mut passes, .. } = guard;
+    for &[low, high] in &faces {
+        let has_room = new.compare(Compare::Lt, low, high);
+        passes = new.binary(Binary::And, passes, has_room);
+    }
+    let bounds = |((index, face), [start, _]): ((Value, [Value; 2]), [Value; 2])| {
+        face.map(|bound| {
+            let bound = new.select(passes, bound, start);
+            new.cast(old.scalar(index), bound)
+        })
+    };
+    axes.into_iter().zip(whole).map(bounds).collect()
 }
 
 /// Of conditions that differ only by a constant, the one that fails first.
@@ -100,6 +112,38 @@ impl Guard<'_, '_> {
     fn require(&mut self, op: Compare, value: Value, limit: i128) {
         let holds = self.rewriter.new.compare_int(op, value, limit);
         self.passes = self.rewriter.new.binary(Binary::And, self.passes, holds);
+    }
+
+    /// Keeps `low..high` to the indices at which `step * index + rest` is not negative.
+    fn move_face(&mut self, [low, high]: &mut [Value; 2], step: i128, rest: &Poly) {
+        let rest = self.poly(rest);
+        let steps = self.floor_divide(rest, step.abs());
+        let new = &mut self.rewriter.new;
+        if step > 0 {
+            let first = new.unary(Unary::Neg, steps);
+            *low = new.binary(Binary::Max, *low, first);
+        } else {
+            let past_last = new.binary_int(Binary::Add, steps, 1);
+            *high = new.binary(Binary::Min, *high, past_last);
+        }
+    }
+
+    /// What is linear in each index is least at a corner.
+    fn require_at_corners(&mut self, condition: &Poly, axes: &[(Value, [Value; 2])]) {
+        let Some((&(index, [low, high]), inner)) = axes.split_first() else {
+            let slack = self.poly(condition);
+            return self.require(Compare::Ge, slack, 0);
+        };
+        let last = self.rewriter.new.binary_int(Binary::Sub, high, 1);
+        let ends: &[Value] = match condition.split(index).0.as_constant() {
+            Some(0..) => &[low],
+            Some(_) => &[last],
+            None => &[low, last],
+        };
+        for &end in ends {
+            self.atoms.insert(Atom::Value(index), end);
+            self.require_at_corners(condition, inner);
+        }
     }
 
     fn require_within(&mut self, value: Value, magnitude: i128) {

@@ -6,9 +6,11 @@
 
 mod edges;
 mod guard;
+mod iteration;
 mod proof;
 mod unchecked;
 
+pub use iteration::{Interior, ahead_of, iteration};
 pub(crate) use proof::Proof;
 pub(crate) use unchecked::Unchecked;
 
@@ -41,12 +43,12 @@ impl<'a> Rewrite<'a> for Hoister<'a> {
         let is_candidate = data.op.is_parallel()
             && !old.contains(data.regions[0], Op::is_parallel)
             && size(old, data.regions[0]) <= MAX_BODY;
-        let proof = is_candidate.then(|| Proof::new(old, self.ranges, self.footprints, inst));
+        let proof = is_candidate.then(|| Proof::new(old, self.ranges, self.footprints, &[inst]));
         let Some(proof) = proof.filter(Proof::is_useful) else { return self.copy(inst) };
 
         let (body, rewriter) = (data.regions[0], &mut self.rewriter);
         let operands = rewriter.values(&data.operands);
-        let [start, end] = proof.interior(rewriter);
+        let [start, end] = proof.interior(rewriter)[0];
         let index = rewriter.new.begin(&old.types(&old[body].params));
         let is_interior = rewriter.new.op(Op::Interior, &[index[0], start, end]);
         let versions = [true, false].map(|is_unchecked| {

@@ -11,14 +11,17 @@ const MAX_CONDITIONS: usize = 400;
 /// How far a condition is taken apart into `&` and `|`.
 const MAX_LOGIC_DEPTH: u32 = 6;
 
-/// The simpler version of one parallel loop's body.
+/// The simpler version of the body of one parallel loop, or of several that make a box.
 pub(crate) struct Proof {
-    of_loop: Inst,
-    /// None may be negative. In each, the loop's index has a constant factor.
+    /// From the outside in.
+    loops: Vec<Inst>,
+    /// None may be negative. Each is linear in each index.
     conditions: BTreeSet<Poly>,
     changes: HashMap<Inst, Change>,
     /// Whether the simpler version can still fault.
     pub keeps_checks: bool,
+    /// Whether it leaves out iterations that do not fault.
+    pub has_edges: bool,
 }
 
 pub(super) enum Change {
@@ -31,16 +34,24 @@ pub(super) enum Change {
 }
 
 impl Proof {
-    pub fn new(f: &Function, ranges: &Ranges, footprints: &Footprints, of_loop: Inst) -> Self {
-        let body = f[of_loop].regions[0];
-        let edges = Edges::new(f, footprints, of_loop);
-        let bounds = Bounds::with_edges(f, ranges, body, |bounds, inst| {
-            edges.guess(bounds, inst).filter(|edge| solve(f, bounds, body, &edge.needs).is_some())
+    /// The bounds of all `loops` stand outside the first.
+    pub fn new(f: &Function, ranges: &Ranges, footprints: &Footprints, loops: &[Inst]) -> Self {
+        let indices: Vec<Value> = loops.iter().map(|&inst| f[f[inst].regions[0]].params[0]).collect();
+        let terms = Terms { outside: f[loops[0]].regions[0], indices: &indices };
+        let edges: Vec<Edges> = loops.iter().map(|&inst| Edges::new(f, footprints, inst)).collect();
+        let bounds = Bounds::with_edges(f, ranges, terms.outside, |bounds, inst| {
+            let mut guesses = edges.iter().filter_map(|edges| edges.guess(bounds, inst));
+            guesses.find(|edge| solve(bounds, terms, &edge.needs).is_some())
         });
-        let proof =
-            Self { of_loop, conditions: BTreeSet::new(), changes: HashMap::new(), keeps_checks: false };
-        let mut prover = Prover { f, bounds, body, proof, seen: HashSet::new() };
-        prover.region(body, &Caveats::default());
+        let proof = Self {
+            loops: loops.into(),
+            conditions: BTreeSet::new(),
+            changes: HashMap::new(),
+            keeps_checks: false,
+            has_edges: false,
+        };
+        let mut prover = Prover { f, bounds, terms, proof, seen: HashSet::new() };
+        prover.region(terms.outside, &Caveats::default());
         prover.proof
     }
 
@@ -52,19 +63,22 @@ impl Proof {
         self.changes.get(&inst)
     }
 
-    /// Emits the guard, and returns the start and end of the iterations that the proof holds for.
-    pub fn interior(&self, rewriter: &mut Rewriter) -> [Value; 2] {
-        guard::interior(rewriter, self.of_loop, &self.conditions)
+    /// Emits the guard, and returns for each loop the start and end of the iterations that the proof holds for.
+    pub fn interior(&self, rewriter: &mut Rewriter) -> Vec<[Value; 2]> {
+        guard::interior(rewriter, &self.loops, &self.conditions)
     }
 }
 
 /// Conditions that a guard can test, from which `needs` follow.
-fn solve(f: &Function, bounds: &Bounds, body: Region, needs: &BTreeSet<Poly>) -> Option<BTreeSet<Poly>> {
-    let index = f[body].params[0];
-    let conditions = bounds.reduce(needs, Terms { outside: body, index: Some(index) })?;
-    let (linear, others): (BTreeSet<Poly>, BTreeSet<Poly>) =
-        conditions.into_iter().partition(|condition| condition.split(index).0.as_constant().is_some());
-    let conditions = &linear | &bounds.reduce(&others, Terms { outside: body, index: None })?;
+fn solve(bounds: &Bounds, terms: Terms, needs: &BTreeSet<Poly>) -> Option<BTreeSet<Poly>> {
+    let is_testable = |condition: &Poly| match *terms.indices {
+        // Such a guard may run for each row of an outer loop, so it tries no corners.
+        [index] => condition.split(index).0.as_constant().is_some(),
+        _ => terms.indices.iter().all(|&index| condition.split(index).0.values().all(|value| value != index)),
+    };
+    let (testable, others): (BTreeSet<Poly>, BTreeSet<Poly>) =
+        bounds.reduce(needs, terms)?.into_iter().partition(is_testable);
+    let conditions = &testable | &bounds.reduce(&others, Terms { indices: &[], ..terms })?;
     conditions.iter().all(guard::can_evaluate).then_some(conditions)
 }
 
@@ -81,7 +95,7 @@ struct Caveats {
 struct Prover<'a> {
     f: &'a Function,
     bounds: Bounds<'a>,
-    body: Region,
+    terms: Terms<'a>,
     proof: Proof,
     /// The parts of indices that have been searched for casts.
     seen: HashSet<Value>,
@@ -121,7 +135,7 @@ impl Prover<'_> {
     fn try_change(&mut self, inst: Inst, change: Change, needs: &BTreeSet<Poly>, caveats: &Caveats) -> bool {
         let is_protected =
             caveats.everything || needs.iter().flat_map(Poly::values).any(|v| caveats.tested.contains(&v));
-        let conditions = (!is_protected).then(|| solve(self.f, &self.bounds, self.body, needs)).flatten();
+        let conditions = (!is_protected).then(|| solve(&self.bounds, self.terms, needs)).flatten();
         let Some(conditions) = conditions.filter(|_| self.proof.conditions.len() < MAX_CONDITIONS) else {
             return false;
         };
@@ -167,7 +181,8 @@ impl Prover<'_> {
             (Op::Binary(Binary::Rem), false) => Change::Number(&operand(0) - &operand(1)),
             (_, false) => Change::Number(operand(1)),
         };
-        self.try_change(inst, change, &edge.needs, &Caveats::default());
+        let is_settled = self.try_change(inst, change, &edge.needs, &Caveats::default());
+        self.proof.has_edges |= is_settled;
     }
 
     /// Moves the widening casts in an index inside its arithmetic, which the guard proves not to
@@ -177,13 +192,13 @@ impl Prover<'_> {
         while let Some(value) = pending.pop() {
             let trefoil_ir::Definition::Result(inst, _) = f[value].definition else { continue };
             let data = &f[inst];
-            if !data.op.is_pure() || !f.is_defined_in(value, self.body) || !self.seen.insert(value) {
+            if !data.op.is_pure() || !f.is_defined_in(value, self.terms.outside) || !self.seen.insert(value) {
                 continue;
             }
             match data.op {
                 Op::Cast(to) if to.is_int() && f.scalar(data.operands[0]).bits() < to.bits() => {
                     let source = self.bounds.exact(data.operands[0]);
-                    let moves = source.poly.values().any(|value| value == f[self.body].params[0]);
+                    let moves = source.poly.values().any(|value| self.terms.indices.contains(&value));
                     if moves && source.poly.as_value().is_none() {
                         // A branch may well keep an unsigned index from going below 0. A signed one may go there.
                         let caveats = if f.scalar(data.operands[0]).is_signed() {
@@ -205,7 +220,7 @@ impl Prover<'_> {
         if f.constant(condition).is_some() {
             return None;
         }
-        if !f.is_defined_in(condition, self.body) {
+        if !f.is_defined_in(condition, self.terms.outside) {
             return Some([Poly::from(condition) + -1].into());
         }
         if let Some(edge) = self.bounds.edge(condition).filter(|edge| edge.outcome) {
@@ -218,7 +233,7 @@ impl Prover<'_> {
             Op::Binary(Binary::Or) => [a, b]
                 .into_iter()
                 .filter_map(part)
-                .find(|needs| solve(f, &self.bounds, self.body, needs).is_some()),
+                .find(|needs| solve(&self.bounds, self.terms, needs).is_some()),
             // A divisor is likely to be positive.
             Op::Compare(Compare::Ne) if f.int_constant(b).is_some_and(|constant| constant <= 0) => {
                 Some(self.bounds.slack(Compare::Gt, a, b)?.into_needs())
@@ -230,15 +245,18 @@ impl Prover<'_> {
 
     fn add_caveats(&self, condition: Value, caveats: &mut Caveats, depth: u32) {
         let f = self.f;
-        let Some(inst) = f.producer(condition).filter(|_| f.is_defined_in(condition, self.body)) else {
-            caveats.everything |= !f.is_defined_in(condition, self.body);
+        let Some(inst) = f.producer(condition).filter(|_| f.is_defined_in(condition, self.terms.outside))
+        else {
+            caveats.everything |= !f.is_defined_in(condition, self.terms.outside);
             return;
         };
         match inst.op {
             Op::Compare(_) if f.scalar(inst.operands[0]).is_int() => {
                 for &operand in &inst.operands {
                     let poly = self.bounds.exact(operand).poly;
-                    caveats.tested.extend(poly.values().filter(|&value| f.is_defined_in(value, self.body)));
+                    caveats
+                        .tested
+                        .extend(poly.values().filter(|&value| f.is_defined_in(value, self.terms.outside)));
                 }
             }
             Op::Binary(_) | Op::Unary(Unary::Not) | Op::If if depth > 0 => {
