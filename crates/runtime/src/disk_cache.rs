@@ -4,12 +4,16 @@
 //! another name and renamed, so readers see all of it or nothing, and one that is damaged later reads
 //! as missing. The cache only saves time, so no failure of the file system is an error.
 //!
+//! Entries get executed, and anybody can work out a checksum. So a file that another user could have
+//! written reads as missing too, whoever owns the folders.
+//!
 //! Keys spread evenly over a few folders, each with its share of the size limit. A store trims only its
 //! own folder, and so stays quick when the cache is full.
 
 use crate::Fingerprint;
 use std::{
-    env, fs, io,
+    env, fs,
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
     time::{Duration, SystemTime},
@@ -46,15 +50,16 @@ impl DiskCache {
 
     /// What was stored under `key`, if it is there and whole.
     pub fn load(&self, key: Fingerprint) -> Option<Vec<u8>> {
-        let path = self.path(key);
-        let metadata = fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
-        let entry = fs::read(&path).ok()?;
+        let (mut file, mut entry) = (private_file().read(true).open(self.path(key)).ok()?, Vec::new());
+        let is_fit = |file: &fs::Metadata| file.is_file() && file.len() <= MAX_BYTES && is_trusted(file);
+        let metadata = file.metadata().ok().filter(is_fit)?;
+        file.read_to_end(&mut entry).ok()?;
         let (stored_checksum, contents) = entry.split_first_chunk()?;
         if *stored_checksum != checksum(key, contents) {
             return None;
         }
         if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > REFRESH_AFTER)) {
-            let _ = fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            let _ = file.set_modified(SystemTime::now());
         }
         Some(contents.to_vec())
     }
@@ -68,7 +73,8 @@ impl DiskCache {
         let writer = (std::process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed), SystemTime::now());
         let draft = folder.join(format!("draft-{}.{EXTENSION}", Fingerprint::of(writer)));
         let written = create_private_folder(folder)
-            .and_then(|()| fs::write(&draft, [&checksum(key, contents), contents].concat()))
+            .and_then(|()| private_file().write(true).create_new(true).open(&draft))
+            .and_then(|mut file| file.write_all(&[&checksum(key, contents), contents].concat()))
             .and_then(|()| fs::rename(&draft, &path));
         let _ = match written {
             Ok(()) => self.trim(folder, &path),
@@ -86,7 +92,7 @@ impl DiskCache {
         for entry in fs::read_dir(folder)?.flatten() {
             let path = entry.path();
             if let (true, Ok(file)) = (path.extension() == Some(EXTENSION.as_ref()), entry.metadata()) {
-                entries.push((file.modified()?, file.len().next_multiple_of(4096), path));
+                entries.push((file.modified().ok(), file.len().next_multiple_of(4096), path));
             }
         }
         let mut total: u64 = entries.iter().map(|(_, bytes, _)| bytes).sum();
@@ -110,7 +116,31 @@ fn user_cache_folder() -> Option<PathBuf> {
     absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))
 }
 
-/// Entries get executed, so other users must not be able to plant them.
+fn private_file() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        // A link could lead to any file of this user's, and opening a pipe would wait for ever.
+        options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    }
+    options
+}
+
+/// Whether only this user, or root, can have written a file.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_trusted(file: &fs::Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    // SAFETY: the call has no conditions.
+    [unsafe { libc::geteuid() }, 0].contains(&file.uid()) && file.mode() & 0o022 == 0
+}
+
+#[cfg(not(unix))]
+fn is_trusted(_: &fs::Metadata) -> bool {
+    true
+}
+
 fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -144,6 +174,28 @@ mod tests {
             fs::write(cache.path(key), flipped).unwrap();
             assert_eq!(cache.load(key), None);
         }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn an_entry_that_another_user_could_have_written_is_missing() {
+        use std::os::unix::fs::{PermissionsExt, chown, symlink};
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, key) = (cache_in(folder.path()), Fingerprint(1));
+        let (path, elsewhere) = (cache.path(key), folder.path().join("elsewhere"));
+        let is_lost_by = |change: &dyn Fn() -> io::Result<()>| {
+            cache.store(key, b"code");
+            assert!(cache.load(key).is_some());
+            change().map(|()| cache.load(key).is_none())
+        };
+        for mode in [0o660, 0o606] {
+            assert!(is_lost_by(&|| fs::set_permissions(&path, fs::Permissions::from_mode(mode))).unwrap());
+        }
+        assert!(
+            is_lost_by(&|| fs::rename(&path, &elsewhere).and_then(|()| symlink(&elsewhere, &path))).unwrap()
+        );
+        // Only root can give a file away.
+        assert!(is_lost_by(&|| chown(&path, Some(54_321), None)).unwrap_or(true));
     }
 
     #[test]
