@@ -140,7 +140,7 @@ impl Subject {
         });
         let mut module = Module::default();
         let entry = module.functions.push(b.finish(&[]));
-        Program::new(&module, entry).map(Evaluator)
+        Program::from_untrusted(&module, entry).map(Evaluator)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! What a call takes and gives.
 #![allow(unsafe_code)]
 
-use crate::{DeviceState, Memory};
+use crate::{Address, DeviceState, Memory};
 use smallvec::SmallVec;
 use std::{marker::PhantomData, ops::Range, ptr::NonNull};
 use trefoil_ir::{Constant, Error, Loc, Result};
@@ -57,7 +57,9 @@ impl<'a> ArrayRef<'a> {
     /// The bytes of typed data, for reading.
     ///
     /// # Safety
-    /// `T` has no interior mutability, and nothing interprets its padding.
+    /// `T` has no interior mutability. Its padding is uninitialised, also in a copy on a device, and
+    /// [`bytes`](Self::bytes) shows it. So the result may only go where padding is at most copied: to
+    /// [`copy_from`](Self::copy_from), or to a program that knows `T`'s layout.
     #[inline]
     pub unsafe fn typed<T>(elements: &'a [T]) -> Self {
         Self::new(Place::Host(NonNull::from(elements).cast()), size_of_val(elements), false)
@@ -140,7 +142,16 @@ impl<'a> ArrayRef<'a> {
         }
     }
 
-    /// The bytes, if the host can reach them.
+    /// The address of the first byte, if it lies in a block that a driver allocated.
+    #[inline]
+    pub fn device_address(&self) -> Option<Address> {
+        let Place::Device(memory, offset) = self.place else { return None };
+        let start = memory.device_address()?;
+        Some(Address { block: start.block.clone(), offset: start.offset + offset as u64 })
+    }
+
+    /// The bytes, if the host can reach them. A device copies them or reads those that its program
+    /// does, and no others, which may be [padding](Self::typed).
     pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: `self` borrows these bytes, and cannot write them while the result lives.
         self.host_address().map(|start| unsafe { std::slice::from_raw_parts(start.as_ptr(), self.size) })

@@ -82,7 +82,8 @@ impl DeviceState {
         &self.ledger
     }
 
-    /// Prints one whole line.
+    /// Prints one whole line. If the standard output fails this panics, as the plain function would.
+    /// The panic reaches the caller of [`Device::run`], and the device goes on working.
     pub fn print(&self, line: &str) {
         let sink = self.sink.read().unwrap_or_else(PoisonError::into_inner).clone();
         match sink {

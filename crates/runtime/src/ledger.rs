@@ -77,11 +77,13 @@ impl Ledger {
         self.launches.fetch_add(launches, Relaxed);
     }
 
-    pub(crate) fn count_to_device(&self, bytes: u64) {
+    /// Counts bytes that were copied from the host.
+    pub fn count_to_device(&self, bytes: u64) {
         self.bytes_to_device.fetch_add(bytes, Relaxed);
     }
 
-    pub(crate) fn count_to_host(&self, bytes: u64) {
+    /// Counts bytes that were copied to the host.
+    pub fn count_to_host(&self, bytes: u64) {
         self.bytes_to_host.fetch_add(bytes, Relaxed);
     }
 

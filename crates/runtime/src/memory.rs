@@ -1,7 +1,7 @@
 //! Blocks of a device's memory, wherever they lie.
 #![allow(unsafe_code)]
 
-use crate::{DeviceState, Reservation};
+use crate::{Address, DeviceState, Reservation};
 use std::{
     fmt,
     panic::{RefUnwindSafe, UnwindSafe},
@@ -20,6 +20,11 @@ pub unsafe trait Storage: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The address of the first byte, if the host can reach it.
     fn host_address(&self) -> Option<NonNull<u8>>;
 
+    /// The address of the first byte, if a driver allocated it.
+    fn device_address(&self) -> Option<&Address> {
+        None
+    }
+
     /// Copies `size` bytes at `offset` to the host.
     ///
     /// # Safety
@@ -31,6 +36,46 @@ pub unsafe trait Storage: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// # Safety
     /// Both ranges are valid. Nothing else writes either of them, or reads the device's, meanwhile.
     unsafe fn write(&self, offset: usize, from: NonNull<u8>, size: usize) -> Result<()>;
+}
+
+/// Bytes that the host reaches only through a [`Driver`](crate::Driver). They start as zeros.
+pub trait RemoteBlock: Send + Sync + UnwindSafe + RefUnwindSafe {
+    /// The number of bytes.
+    fn size(&self) -> usize;
+
+    /// Where they start.
+    fn address(&self) -> &Address;
+
+    /// Copies bytes at `offset` to the host.
+    fn read(&self, offset: usize, to: &mut [u8]) -> Result<()>;
+
+    /// Copies bytes from the host to `offset`.
+    fn write(&self, offset: usize, from: &[u8]) -> Result<()>;
+}
+
+// SAFETY: the host gets no address, so its memory is safe whatever the block holds.
+unsafe impl<B: RemoteBlock> Storage for B {
+    fn size(&self) -> usize {
+        RemoteBlock::size(self)
+    }
+
+    fn host_address(&self) -> Option<NonNull<u8>> {
+        None
+    }
+
+    fn device_address(&self) -> Option<&Address> {
+        Some(self.address())
+    }
+
+    unsafe fn read(&self, offset: usize, to: NonNull<u8>, size: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        RemoteBlock::read(self, offset, unsafe { std::slice::from_raw_parts_mut(to.as_ptr(), size) })
+    }
+
+    unsafe fn write(&self, offset: usize, from: NonNull<u8>, size: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        RemoteBlock::write(self, offset, unsafe { std::slice::from_raw_parts(from.as_ptr(), size) })
+    }
 }
 
 /// A block of one device's memory, which may outlive the device. [`ArrayRef`](crate::ArrayRef) borrows it.
@@ -54,6 +99,11 @@ impl Memory {
     #[inline]
     pub(crate) fn host_address(&self) -> Option<NonNull<u8>> {
         self.storage.host_address()
+    }
+
+    #[inline]
+    pub(crate) fn device_address(&self) -> Option<&Address> {
+        self.storage.device_address()
     }
 
     #[inline]

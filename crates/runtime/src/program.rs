@@ -1,4 +1,5 @@
 //! A function that is ready for any device.
+#![allow(unsafe_code)]
 
 use crate::{Argument, DeviceState, Dump, prepared::Slots, with_large_stack};
 use std::{fmt, sync::Arc};
@@ -14,15 +15,18 @@ pub struct Program {
 }
 
 impl Program {
-    /// Verifies and normalises `entry`. The front end has seen to it that no access leaves its array.
-    pub fn new(module: &Module, entry: FuncId) -> Result<Self> {
+    /// Verifies and normalises `entry`.
+    ///
+    /// # Safety
+    /// No access leaves its array, whatever the arguments: devices add no checks of their own.
+    pub unsafe fn from_trusted(module: &Module, entry: FuncId) -> Result<Self> {
         with_large_stack(|| {
             trefoil_ir::verify(module)?;
             Self::normalize(module, entry)
         })
     }
 
-    /// As [`new`](Self::new), for IR from a file: each access gets a check.
+    /// As [`from_trusted`](Self::from_trusted), for any IR: each access gets a check.
     pub fn from_untrusted(module: &Module, entry: FuncId) -> Result<Self> {
         with_large_stack(|| {
             trefoil_ir::verify(module)?;

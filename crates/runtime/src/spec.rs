@@ -81,6 +81,11 @@ impl Spec {
         &self.kind.text
     }
 
+    /// Which device of its kind the string names. Without an index, that is the first.
+    pub fn index(&self) -> usize {
+        self.index.as_ref().map_or(0, |&(index, _)| index as usize)
+    }
+
     /// Whether the string is a kind and nothing more.
     pub fn is_bare(&self) -> bool {
         self.index.is_none() && self.options.is_empty()

@@ -1,7 +1,6 @@
 //! What compiled code and the host promise each other. All calls use the C convention.
-
-use std::sync::Arc;
-use trefoil_ir::{FaultKind, Function, Message, Op, Scalar};
+//!
+//! A check or a print is named by its position in [`Site::all`](trefoil_runtime::Site::all).
 
 /// The name of the one symbol that compiled code exports, an [`Entry`].
 pub const ENTRY: &str = "trefoil_entry";
@@ -36,34 +35,4 @@ pub struct Frame {
     /// Frees this frame's allocations but the first `mark`, and those among the `count` addresses
     /// at `keep`. Those that stay keep their order.
     pub release: unsafe extern "C" fn(*mut Frame, mark: u64, keep: *const u64, count: u64),
-}
-
-/// A check or a print. Compiled code names it by its position in [`Site::all`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// The kind of a check. A print has none.
-    pub kind: Option<FaultKind>,
-    /// The text and place.
-    pub message: Arc<Message>,
-    /// The types of the values.
-    pub types: Vec<Scalar>,
-}
-
-impl Site {
-    /// The site of an instruction, if it is a check or a print.
-    pub fn of(function: &Function, inst: trefoil_ir::Inst) -> Option<Self> {
-        let inst = &function[inst];
-        let (kind, message, values) = match &inst.op {
-            Op::Check(kind, message) => (Some(*kind), message, &inst.operands[1..]),
-            Op::Print(message) => (None, message, &inst.operands[..]),
-            _ => return None,
-        };
-        let types = values.iter().map(|&value| function.scalar(value)).collect();
-        Some(Self { kind, message: message.clone(), types })
-    }
-
-    /// The sites of a normalised function. Optimising adds none, so cached code needs no table.
-    pub fn all(function: &Function) -> Vec<Self> {
-        function.walk(function.body).filter_map(|inst| Self::of(function, inst)).collect()
-    }
 }

@@ -99,7 +99,7 @@ mod tests {
     fn another_processor_or_llvm_has_another_key() {
         let mut module = trefoil_ir::Module::default();
         let entry = module.functions.push(Builder::new("nothing", Loc::default()).finish(&[]));
-        let program = Program::new(&module, entry).unwrap();
+        let program = Program::from_untrusted(&module, entry).unwrap();
         let key = |change: fn(&mut Compiler)| {
             let (target, llvm) = (Target::new(Isa::Sse2), LibraryFile::find().unwrap());
             let mut compiler = Compiler { shaped_for: target.isa, target, fast_math: false, llvm };

@@ -2,13 +2,13 @@
 #![allow(unsafe_code)]
 
 use crate::{
-    abi::{ENTRY, Entry, Site},
+    abi::{ENTRY, Entry},
     frame::Host,
     loader::Image,
 };
 use smallvec::{SmallVec, smallvec};
 use trefoil_ir::{Constant, Result, Scalar};
-use trefoil_runtime::{Argument, Program, Results};
+use trefoil_runtime::{Argument, Program, Results, Site};
 
 pub struct Executable {
     image: Image,

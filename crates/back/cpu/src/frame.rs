@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::{
-    abi::{Frame, Kernel, Site},
+    abi::{Frame, Kernel},
     heap::{Allocation, Heap},
     pool::Pool,
 };
@@ -15,8 +15,8 @@ use std::{
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
-use trefoil_ir::{Constant, Error, FaultKind, Result};
-use trefoil_runtime::DeviceState;
+use trefoil_ir::{Error, Result};
+use trefoil_runtime::{DeviceState, Site};
 
 /// What a device lends to the code that runs on it.
 pub struct Host {
@@ -82,26 +82,20 @@ struct HostFrame<'a> {
 
 /// Why code stopped. Many checks may fail before the one that counts, so their text is made last.
 enum Stop {
-    Check(usize, Constants),
+    Check(usize, Words),
     Allocation(Box<Error>),
     Unexplained,
 }
 
-type Constants = SmallVec<[Constant; 3]>;
+type Words = SmallVec<[u64; 4]>;
 
 impl Stop {
     #[cold]
     fn into_error(self, sites: &[Site]) -> Error {
-        let (site, values) = match self {
-            Self::Check(site, values) => (&sites[site], values.into_vec()),
-            Self::Allocation(error) => return *error,
-            Self::Unexplained => return Error::Internal("compiled code stopped without a reason".into()),
-        };
-        let (message, loc) = (site.message.template.render(&values), site.message.loc.clone());
-        match site.kind {
-            Some(FaultKind::Race) => Error::Race { message, write: loc, other: site.message.other.clone() },
-            Some(kind) => Error::Fault { kind, message, values, loc },
-            None => Error::Internal(format!("compiled code stopped at the print at {loc}")),
+        match self {
+            Self::Check(site, words) => sites[site].error(words),
+            Self::Allocation(error) => *error,
+            Self::Unexplained => Error::Internal("compiled code stopped without a reason".into()),
         }
     }
 }
@@ -115,10 +109,9 @@ unsafe fn host_frame<'a>(frame: *mut Frame) -> &'a mut HostFrame<'a> {
 
 /// # Safety
 /// `words` holds one word for each of the site's values.
-unsafe fn read_values(site: &Site, words: *const u64) -> Constants {
+unsafe fn read_words(site: &Site, words: *const u64) -> Words {
     // SAFETY: the caller's promise.
-    let word = |position| unsafe { words.add(position).read() };
-    site.types.iter().enumerate().map(|(position, &ty)| Constant::from_bits(ty, word(position))).collect()
+    (0..site.types.len()).map(|position| unsafe { words.add(position).read() }).collect()
 }
 
 /// A kernel and its arguments, which the threads of a launch share.
@@ -161,7 +154,7 @@ unsafe extern "C" fn fail(frame: *mut Frame, site: u64, values: *const u64) {
     let frame = unsafe { host_frame(frame) };
     frame.stop = Some(match frame.call.sites.get(site as usize) {
         // SAFETY: as above.
-        Some(check) => Stop::Check(site as usize, unsafe { read_values(check, values) }),
+        Some(check) => Stop::Check(site as usize, unsafe { read_words(check, values) }),
         None => Stop::Unexplained,
     });
 }
@@ -175,7 +168,7 @@ unsafe extern "C" fn print(frame: *mut Frame, site: u64, values: *const u64) {
     let printed = catch_unwind(AssertUnwindSafe(|| {
         let site = &call.sites[site as usize];
         // SAFETY: as above.
-        call.host.state.print(&site.message.template.render(&unsafe { read_values(site, values) }));
+        call.host.state.print(&site.line(unsafe { read_words(site, values) }));
     }));
     if let Err(panic) = printed {
         call.print_failed.store(true, Relaxed);

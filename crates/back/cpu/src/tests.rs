@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::{
-    abi::{ENTRY, Entry, Site},
+    abi::{ENTRY, Entry},
     frame::Host,
     isa::Isa,
     llvm::{Api, LibraryFile, Module, Output},
@@ -14,7 +14,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 use trefoil_ir::{Error, FaultKind, Loc, Message, Result, Scalar, Template};
-use trefoil_runtime::{Argument, Device, DeviceState, Program, Results, Spec};
+use trefoil_runtime::{Argument, Device, DeviceState, Program, Results, Site, Spec};
 
 fn default_llvm() -> &'static Api {
     Api::load(&LibraryFile::find().unwrap()).unwrap()

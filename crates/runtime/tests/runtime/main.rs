@@ -35,5 +35,5 @@ fn program() -> Program {
     builder.set_name(out, "out");
     let mut module = Module::default();
     let entry = module.functions.push(builder.finish(&[]));
-    Program::new(&module, entry).unwrap()
+    Program::from_untrusted(&module, entry).unwrap()
 }

@@ -1,5 +1,5 @@
 //! A kernel's programs: one for each instantiation, made at its first call.
-#![allow(missing_docs, clippy::new_without_default)]
+#![allow(unsafe_code, missing_docs, clippy::new_without_default)]
 
 use crate::{Error, Result, Value};
 use std::{any::TypeId, sync::OnceLock};
@@ -65,7 +65,8 @@ fn build(
     let params: Vec<_> = params.iter().map(|param| param.0).collect();
     let mut module = Module::default();
     let entry = module.functions.push(with_large_stack(|| trefoil_rust::lower(describe, &params, result))?);
-    Program::new(&module, entry)
+    // SAFETY: the front end checks each index, as Rust does.
+    unsafe { Program::from_trusted(&module, entry) }
 }
 
 pub fn text(program: &Program) -> String {

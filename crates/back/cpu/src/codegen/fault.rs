@@ -8,8 +8,8 @@ use super::{
     gang::{Regs, Spilled},
     register::Reg,
 };
-use crate::abi::Site;
 use trefoil_ir::{Compare, Inst, Op, Scalar, Value};
+use trefoil_runtime::Site;
 
 impl Lowering<'_> {
     pub fn check(&mut self, inst: Inst) {

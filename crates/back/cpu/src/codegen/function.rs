@@ -7,13 +7,11 @@ use super::{
     register::{Name, Reg, Ty, listed},
     writer::{Block, Globals, Writer},
 };
-use crate::{
-    abi::{ENTRY, Site},
-    isa::Isa,
-};
+use crate::{abi::ENTRY, isa::Isa};
 use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Value};
 use trefoil_passes::analysis::{Ranges, Roots, Shape};
+use trefoil_runtime::Site;
 
 #[derive(Clone, Copy)]
 pub enum Role {

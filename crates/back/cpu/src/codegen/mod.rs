@@ -22,7 +22,7 @@ mod repeat;
 mod schedule;
 mod writer;
 
-use crate::{abi::Site, isa::Isa};
+use crate::isa::Isa;
 use function::{Lowering, Role};
 use std::{collections::HashMap, fmt::Display};
 use trefoil_ir::{Function, Module};
@@ -30,6 +30,7 @@ use trefoil_passes::{
     expand_math, hoist_checks, separate_carried, simplify, split, tile, unflatten, unroll,
     unroll_with_inner_parallel, widen,
 };
+use trefoil_runtime::Site;
 use writer::Globals;
 
 /// The passes that LLVM runs. The code is already optimised, so they only tidy what lowering left.
