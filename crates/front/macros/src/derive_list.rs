@@ -108,5 +108,20 @@ fn marked_file() -> Option<TokenStream> {
     }
     // Text that is no Rust file, such as the page around a doc test, must not reach rustc's lexer.
     let is_rust = span.local_file()?.extension().is_some_and(|extension| extension == "rs");
-    is_rust.then(|| lines.join("\n").parse().ok())?
+    is_rust.then(|| with_hashes_apart(&lines.join("\n")).parse().ok())?
+}
+
+/// rustc lexes the text by this crate's edition, which reserves `##`, `#"` and `name#`. Files of earlier
+/// editions may have those, and spaces make them valid in all.
+fn with_hashes_apart(mut text: &str) -> String {
+    let mut spaced = String::new();
+    while let Some(start) = text.find('#') {
+        let (before, rest) = text.split_at(start);
+        text = rest.trim_start_matches('#');
+        let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+        let is_in_token = ["r", "br", "cr"].contains(&word) || before.ends_with(['"', '\'']);
+        spaced += before;
+        spaced += &if is_in_token { "#" } else { " # " }.repeat(rest.len() - text.len());
+    }
+    spaced + text
 }

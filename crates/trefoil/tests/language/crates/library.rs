@@ -30,3 +30,6 @@ pub fn total<T: Float>(line: Line<T>, x: &[T]) -> T {
 fn tail<'a, 'b: 'a, T>(x: &'b [T]) -> &'a [T] {
     &x[1..]
 }
+
+// Later editions reserve these tokens, and `derive(Value)` reads the whole file.
+const _: [&str; 3] = [stringify!(## #"text"), r##"a "# b"##, stringify!('#')];
