@@ -6,6 +6,7 @@ use trefoil_passes::{
     analysis::{Lanes, Ranges},
     *,
 };
+use trefoil_runtime::{Argument, ArrayRef};
 
 fn innermost_parallel(f: &Function) -> Inst {
     all(f, f.body, Op::is_parallel)
@@ -200,4 +201,35 @@ fn the_envelope_keeps_the_time_loop_and_kernels_keep_private_bins() {
     let is_private =
         |&inst: &Inst| matches!(kernel.expression(kernel[inst].operands[0]), Some((Op::Alloc(_), _)));
     assert!(all(kernel, kernel.body, |op| matches!(op, Op::Accumulate(_))).iter().any(is_private));
+}
+
+#[test]
+fn elements_stay_in_values_while_a_loop_runs() {
+    let source = "version 1
+    fn @f(%n: u64, %i: u64, %x: [i32], %c: mut [i32]) {
+        for %k in 0..%n {
+            %own = load %x[%i]
+            %other = load %x[%k]
+            %old = load %c[%i]
+            %product = mul %own, %other
+            %new = add %old, %product
+            store %c[%i], %new
+        }
+    }";
+    let mut module = trefoil_ir::text::parse_dump("test.tir", source).unwrap();
+    let f = simplify(&hoist_elements(module.functions.values().next().unwrap()));
+    let body = f[all(&f, f.body, |op| *op == Op::For)[0]].regions[0];
+    assert_eq!([f.body, body].map(|region| count(&f, region, Op::is_access)), [4, 1]);
+
+    let entry = module.functions.push(f);
+    // A loop that does not run may have an index outside its arrays.
+    for (n, i, expected) in [(3u64, 1u64, [5, 28]), (0, 9, [5, 10])] {
+        let (x, mut c) = ([2i32, 3, 1].map(i32::to_le_bytes), [5i32, 10].map(i32::to_le_bytes));
+        let arrays = [ArrayRef::host(x.as_flattened()), ArrayRef::host_mut(c.as_flattened_mut())];
+        let scalars = [n, i].map(|number| Argument::Scalar(number.into()));
+        let mut arguments = Vec::from_iter(scalars.into_iter().chain(arrays.map(Argument::Array)));
+        trefoil_interp::run(&module, entry, &mut arguments, |_| {}).unwrap();
+        drop(arguments);
+        assert_eq!(c.map(i32::from_le_bytes), expected);
+    }
 }

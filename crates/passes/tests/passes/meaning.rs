@@ -22,13 +22,14 @@ fn outcome(case: &Case, f: &Function, module: &Module, workers: Option<u64>) -> 
 #[test]
 fn passes_keep_results_faults_and_prints() {
     type Pass = fn(&Function, &mut Module) -> Function;
-    let passes: [(&str, Pass); 8] = [
+    let passes: [(&str, Pass); 9] = [
         ("unroll", |f, _| unroll_with_inner_parallel(f)),
         ("separate_carried", |f, _| separate_carried(f)),
         ("unflatten", |f, _| unflatten(f)),
         ("widen", |f, _| widen(f)),
         ("tile", |f, _| tile(f, 3)),
         ("hoist_checks", |f, _| hoist_checks(f)),
+        ("hoist_elements", |f, _| hoist_elements(f)),
         ("expand_math", expand_math),
         // So fine a grain cuts even small loops into many parts.
         ("split", |f, module| split(f, module, 1.0)),

@@ -1,0 +1,85 @@
+//! Turns a function in thread form into the kernel that a driver prints, and the host's share of it.
+
+mod approximate;
+mod bounds;
+mod choices;
+mod divide;
+mod exits;
+mod fuse;
+mod lengths;
+mod merge;
+mod multiples;
+mod narrow;
+mod neighbours;
+mod prologue;
+mod races;
+#[cfg(test)]
+mod tests;
+mod uniform;
+mod unroll;
+
+use trefoil_ir::{Function, Module, Op};
+use trefoil_passes::{expand_math_where, separate_carried, simplify};
+use trefoil_runtime::{Kernel, Shape};
+use uniform::Uniform;
+
+/// An array is *short* if it has fewer bytes than this. Every byte offset then fits an `i32`.
+pub const SHORT_BYTES: u64 = 1 << 31;
+
+/// A kernel's parameters for the group and the thread.
+const NUMBERS: usize = 2;
+
+/// What the host tests before it launches a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Assumed {
+    /// Every array argument has fewer than [`SHORT_BYTES`] bytes.
+    pub short_arrays: bool,
+    /// The arguments meet the kernel's demands. Without this it makes none.
+    pub aligned: bool,
+}
+
+/// A scalar's value, or an array's address, must be a multiple of a power of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Demand {
+    /// The position among the parameters of the function that was tuned.
+    pub param: usize,
+    pub multiple: u64,
+}
+
+pub struct Tuned {
+    pub kernel: Kernel,
+    /// Pure. From the function's parameters to the kernel's, both without the first two.
+    pub prologue: Function,
+    pub demands: Vec<Demand>,
+}
+
+/// `f` is in thread form, and may also have `Math` and `Len`. It needs a large stack.
+pub fn tune(f: &Function, threads: u32, shape: Shape, assumed: Assumed) -> Tuned {
+    let mut module = Module::default();
+    let f = simplify(&lengths::carry(f));
+    let f = bounds::state(&f, threads, assumed.short_arrays);
+    let f = arithmetic(&f, shape, &mut module);
+    // A processor's compiler makes vectors of plain loops, and of plain indices.
+    let (f, demands) = if shape.group_threads > 1 { accesses(f, assumed) } else { (f, Vec::new()) };
+    let (prologue, entry) = prologue::separate(&simplify(&bounds::forget(&f, threads)));
+    module.functions.push(entry);
+    Tuned { kernel: Kernel { module, threads }, prologue, demands }
+}
+
+/// Chooses the instructions, and the shape of branches. Cold functions go to `module`.
+fn arithmetic(f: &Function, shape: Shape, module: &mut Module) -> Function {
+    let f = approximate::estimate(f, shape.approximates);
+    let uniform = Uniform::new(&f);
+    let f = expand_math_where(&f, module, &|result| !uniform.has(&f, result));
+    let f = simplify(&choices::speculate(&separate_carried(&f)));
+    let f = fuse::fuse(&choices::tabulate(&races::load_once(&f)));
+    simplify(&divide::cheapen(&exits::leave_early(&f), shape.approximates))
+}
+
+/// Makes accesses few and wide, and their addresses cheap.
+fn accesses(mut f: Function, assumed: Assumed) -> (Function, Vec<Demand>) {
+    if f.contains(f.body, |op| *op == Op::For) {
+        f = simplify(&unroll::unroll(&f));
+    }
+    merge::merge(&simplify(&narrow::narrow(&f, assumed.short_arrays)), assumed.aligned)
+}
