@@ -47,11 +47,16 @@ impl Shape {
 pub struct Lanes(HashMap<Value, Shape>);
 
 impl Lanes {
-    /// Analyses a `Parallel` that has no other inside it.
+    /// Analyses a `Parallel`. Each lane runs the loops inside it by itself.
     pub fn new(f: &Function, ranges: &Ranges, parallel: Inst) -> Self {
-        let body = f[parallel].regions[0];
+        Self::along(f, ranges, f[f[parallel].regions[0]].params[0])
+    }
+
+    /// Analyses the region that has this parameter, for lanes that differ by 1 in it and in no other.
+    pub fn along(f: &Function, ranges: &Ranges, index: Value) -> Self {
+        let body = f.region_of(index);
         let mut analysis = Analysis { f, ranges, lanes: Self::default(), changed: true };
-        analysis.lanes.0.insert(f[body].params[0], Shape::Linear(1));
+        analysis.lanes.0.insert(index, Shape::Linear(1));
         // One sweep over all loops at once keeps deep nests from taking exponential time.
         while std::mem::take(&mut analysis.changed) {
             analysis.region(body);
@@ -101,6 +106,11 @@ impl Analysis<'_> {
             match inst.op {
                 Op::If => self.branch(inst),
                 Op::Loop | Op::For => self.sequential_loop(inst),
+                Op::Parallel(_) => {
+                    self.index(inst);
+                    self.region(inst.regions[0]);
+                    inst.results.iter().for_each(|&result| self.meet(result, Shape::Varying));
+                }
                 _ => inst.results.iter().for_each(|&result| self.meet(result, self.derive(inst, result))),
             }
         }
@@ -115,14 +125,18 @@ impl Analysis<'_> {
         }
     }
 
+    /// A lane that is off may start anywhere, so only the index of a common start has a pattern.
+    fn index(&mut self, of_loop: &InstData) {
+        let (index, start) = (self.f[of_loop.regions[0]].params[0], self.lanes.shape(of_loop.operands[0]));
+        self.meet(index, if start == Shape::Uniform { start } else { Shape::Varying });
+    }
+
     fn sequential_loop(&mut self, inst: &InstData) {
         let body = &self.f[inst.regions[0]];
         let carried = inst.results.len();
         let params = &body.params[body.params.len() - carried..];
         if inst.op == Op::For {
-            // A lane that is off may start anywhere, so only the index of a common start has a pattern.
-            let start = self.lanes.shape(inst.operands[0]);
-            self.meet(body.params[0], if start == Shape::Uniform { start } else { Shape::Varying });
+            self.index(inst);
         }
         for (&param, &initial) in params.iter().zip(&inst.operands[inst.operands.len() - carried..]) {
             self.meet(param, self.lanes.shape(initial));
