@@ -1,1 +1,22 @@
 //! Trefoil's GPU lowering, and the device that runs it over any driver. Internal: depend on `trefoil` instead.
+//!
+//! [`Gpu`] splits a program into an `envelope`, which the host replays as a `routine`, and a `nest` for
+//! each outermost parallel loop. A nest maps its loop to threads, `tune` makes kernels of that, and a
+//! `call` launches their `code` on a `stream`. Faults and prints come back through `report`.
+
+mod annex;
+mod buffer;
+mod call;
+mod code;
+mod datum;
+mod device;
+mod envelope;
+mod nest;
+mod pool;
+mod report;
+mod routine;
+mod segments;
+mod stream;
+mod tune;
+
+pub use device::{Gpu, Writer};

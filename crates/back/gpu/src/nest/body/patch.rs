@@ -1,0 +1,69 @@
+//! How many neighbouring iterations a thread gains by running at once.
+
+use super::{code_size, writes};
+use std::collections::HashMap;
+use trefoil_ir::{Function, InstData, Op, Value};
+use trefoil_passes::analysis::{Lanes, Ranges};
+
+/// The widest access, and the narrowest that is worth making.
+const VECTOR_BYTES: u64 = 16;
+const WORD_BYTES: u64 = 4;
+
+/// Accesses whose neighbours lie further apart than so many elements have nothing to merge with.
+const MAX_STRIDE: u64 = 4;
+
+/// The most instructions in a row of a patch, and in all of it before its loads are shared.
+const MAX_ROW_SIZE: usize = 1200;
+const MAX_SIZE: usize = 2600;
+
+/// The rows of a stencil share loads. Those of a transpose fill whole sectors of memory.
+const STENCIL_ROWS: u32 = 4;
+const TRANSPOSED_ROWS: u32 = 8;
+
+pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
+    let ops = || f.walk(f.body).map(|inst| &f[inst].op);
+    let is_check = |op: &Op| matches!(op, Op::Check(..));
+    let cannot_restart = ops().skip_while(|op| !writes(op)).any(is_check);
+    if cannot_restart || ops().any(|op| op.is_loop() || matches!(op, Op::Alloc(_) | Op::Print(_))) {
+        return [1, 1];
+    }
+    let along = |from_end: usize| Lanes::along(f, ranges, f.params()[f.params().len() - from_end]);
+    let accesses: Vec<&InstData> =
+        f.walk(f.body).map(|inst| &f[inst]).filter(|inst| inst.op.is_access()).collect();
+    let (across, size) = (along(1), code_size(f, f.body));
+    let columns = fitting(columns(f, &across, &accesses), MAX_ROW_SIZE / size);
+    // A patch that starts again runs in the plain function's order only if it is one row.
+    let rows = if axes > 1 && !ops().any(is_check) { rows(&across, &along(2), &accesses) } else { 1 };
+    [fitting(rows, MAX_SIZE / (size * columns as usize)), columns]
+}
+
+/// A power of two, halved until it is at most `room`, or 1.
+fn fitting(wanted: u32, room: usize) -> u32 {
+    wanted.min(1 << room.max(1).ilog2())
+}
+
+/// Enough for the widest access to make a vector, and for the narrowest to make words.
+fn columns(f: &Function, across: &Lanes, accesses: &[&InstData]) -> u32 {
+    let steps =
+        accesses.iter().filter(|access| !matches!(access.op, Op::Accumulate(_))).filter_map(|access| {
+            let stride = across.access_stride(access)?.unsigned_abs();
+            (1..=MAX_STRIDE)
+                .contains(&stride)
+                .then(|| f.accessed_type(access).bytes() << stride.trailing_zeros())
+        });
+    let (Some(narrowest), Some(widest)) = (steps.clone().min(), steps.max()) else { return 1 };
+    (VECTOR_BYTES / widest).max(WORD_BYTES / narrowest).max(1) as u32
+}
+
+fn rows(across: &Lanes, down: &Lanes, accesses: &[&InstData]) -> u32 {
+    let is_dense =
+        |lanes: &Lanes, access| lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1);
+    if accesses.iter().any(|access| is_dense(down, access) && across.access_stride(access).is_none()) {
+        return TRANSPOSED_ROWS;
+    }
+    let mut loads = HashMap::<Value, usize>::new();
+    for load in accesses.iter().filter(|access| !writes(&access.op) && is_dense(across, access)) {
+        *loads.entry(load.operands[0]).or_default() += 1;
+    }
+    if loads.values().any(|&count| count > 2) { STENCIL_ROWS } else { 1 }
+}

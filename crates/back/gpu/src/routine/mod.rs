@@ -1,0 +1,295 @@
+//! Functions that the host evaluates: envelopes, guards and prologues.
+//!
+//! A function is decoded once, into a flat list of steps on registers, and replayed without recursion.
+//! Arithmetic is that of [`trefoil_ir::eval`] and the math library, so the bits are those of any device.
+
+mod decode;
+#[cfg(test)]
+mod tests;
+
+use crate::datum::{Datum, View};
+use smallvec::{SmallVec, smallvec};
+use std::{
+    borrow::Cow,
+    convert::Infallible,
+    sync::{Arc, OnceLock},
+};
+use trefoil_ir::{
+    Constant, FuncId, Function, Scalar, Table,
+    eval::{BinaryFn, TernaryFn, UnaryFn},
+};
+use trefoil_runtime::{Operand, Site};
+
+/// The trips of loops between two [`Effect::Poll`]s.
+const POLL_TRIPS: u32 = 1024;
+
+/// Holds the bits of a scalar.
+#[derive(Clone, Copy)]
+pub struct Register(u32);
+
+/// Holds an array.
+#[derive(Clone, Copy)]
+pub struct Slot(u32);
+
+/// Where a value is kept.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Scalar(Register, Scalar),
+    Array(Slot),
+}
+
+enum Step {
+    Unary {
+        function: UnaryFn,
+        to: Register,
+        x: Register,
+    },
+    Binary {
+        function: BinaryFn,
+        to: Register,
+        a: Register,
+        b: Register,
+    },
+    Ternary {
+        function: TernaryFn,
+        to: Register,
+        operands: [Register; 3],
+    },
+    Copy {
+        to: Register,
+        from: Register,
+    },
+    /// Runs a function of the math library.
+    Library {
+        routine: Arc<Routine>,
+        arguments: Box<[Register]>,
+        results: Box<[Register]>,
+    },
+
+    Share {
+        to: Slot,
+        from: Slot,
+    },
+    Release(Slot),
+    Len {
+        to: Register,
+        array: Slot,
+    },
+    Lookup {
+        to: Register,
+        ty: Scalar,
+        table: Arc<Table>,
+        index: Register,
+    },
+
+    Jump(usize),
+    JumpUnless(Register, usize),
+    /// Starts a loop's next trip.
+    Repeat(usize),
+    Effect(Box<Effect>),
+}
+
+/// A step that needs the device, or ends the call.
+pub enum Effect {
+    Alloc {
+        to: Slot,
+        element: Scalar,
+        length: Register,
+    },
+    /// `on_device` is for whoever runs the routine.
+    Table {
+        to: Slot,
+        table: Arc<Table>,
+        on_device: Arc<OnceLock<View>>,
+    },
+    Load {
+        to: Register,
+        ty: Scalar,
+        array: Slot,
+        index: Register,
+    },
+    Store {
+        array: Slot,
+        index: Register,
+        value: Register,
+        ty: Scalar,
+    },
+    /// A check has failed.
+    Fail(Site, Vec<Register>),
+    Print(Site, Vec<Register>),
+    Call {
+        callee: FuncId,
+        arguments: Vec<Place>,
+        results: Vec<Register>,
+    },
+    /// Comes now and then while loops run, which might never end after a fault that the host has not seen.
+    Poll,
+}
+
+pub struct Routine {
+    steps: Vec<Step>,
+    /// What the registers hold at the start.
+    registers: Vec<u64>,
+    slots: usize,
+    params: Vec<Place>,
+    results: Vec<Place>,
+}
+
+impl Routine {
+    /// Decodes a function in core form, without `Parallel` and `Accumulate`. It needs a large stack.
+    pub fn new(f: &Function) -> Self {
+        decode::decode(f)
+    }
+
+    /// The results of a function that has no [`Effect`].
+    pub fn evaluate(&self, arguments: &[Datum]) -> Vec<Datum> {
+        let mut frame = self.frame(arguments);
+        self.run_pure(&mut frame);
+        self.results.iter().map(|&place| frame.datum(place)).collect()
+    }
+
+    /// The state at the start of a run.
+    #[inline]
+    pub fn frame<'a>(&self, arguments: impl IntoIterator<Item = &'a Datum>) -> Frame<'a> {
+        let mut frame = Frame { registers: self.registers[..].into(), slots: smallvec![None; self.slots] };
+        let mut arguments = arguments.into_iter();
+        for &param in &self.params {
+            let argument = arguments.next().expect("each parameter has an argument");
+            match param {
+                Place::Scalar(register, _) => frame[register] = argument.scalar().bits(),
+                Place::Array(slot) => *frame.slot(slot) = Some(Cow::Borrowed(argument.array())),
+            }
+        }
+        frame
+    }
+
+    pub fn run_pure(&self, frame: &mut Frame) {
+        let Ok(()) = self.run(frame, |effect, _| match effect {
+            Effect::Poll => Ok::<_, Infallible>(()),
+            _ => panic!("the function has an effect"),
+        });
+    }
+
+    /// Runs to the end, or until `perform` gives an error.
+    pub fn run<E>(
+        &self,
+        frame: &mut Frame,
+        mut perform: impl FnMut(&Effect, &mut Frame) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut next, mut trips) = (0, 0u32);
+        while let Some(step) = self.steps.get(next) {
+            next += 1;
+            match *step {
+                Step::Unary { function, to, x } => frame[to] = function(frame[x]),
+                Step::Binary { function, to, a, b } => frame[to] = function(frame[a], frame[b]),
+                Step::Ternary { function, to, operands: [a, b, c] } => {
+                    frame[to] = function(frame[a], frame[b], frame[c]);
+                }
+                Step::Copy { to, from } => frame[to] = frame[from],
+                Step::Library { ref routine, ref arguments, ref results } => {
+                    routine.call(frame, arguments, results)
+                }
+
+                Step::Share { to, from } => *frame.slot(to) = frame.slot(from).clone(),
+                Step::Release(slot) => *frame.slot(slot) = None,
+                Step::Len { to, array } => frame[to] = frame.array(array).len(),
+                Step::Lookup { to, ty, ref table, index } => {
+                    frame[to] = element(&table.bytes, frame[index], ty)
+                }
+
+                Step::Jump(target) => next = target,
+                Step::JumpUnless(condition, target) if frame[condition] == 0 => next = target,
+                Step::JumpUnless(..) => {}
+                Step::Repeat(target) => {
+                    (next, trips) = (target, (trips + 1) % POLL_TRIPS);
+                    if trips == 0 {
+                        perform(&Effect::Poll, frame)?;
+                    }
+                }
+                Step::Effect(ref effect) => perform(effect, frame)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The results of a finished run.
+    pub fn operands<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = Operand<'a>> {
+        self.results.iter().map(|&place| match place {
+            Place::Scalar(register, ty) => Operand::Scalar(Constant::from_bits(ty, frame[register])),
+            Place::Array(slot) => frame.array(slot).operand(),
+        })
+    }
+
+    /// The results of a finished run, which are all scalars.
+    pub fn scalars(&self, frame: &Frame) -> Vec<Constant> {
+        self.results.iter().map(|&place| frame.datum(place).scalar()).collect()
+    }
+
+    #[inline(never)]
+    fn call(&self, caller: &mut Frame, arguments: &[Register], results: &[Register]) {
+        let mut frame = Frame { registers: self.registers[..].into(), slots: smallvec![None; self.slots] };
+        self.params.iter().zip(arguments).for_each(|(to, &from)| frame[to.register()] = caller[from]);
+        self.run_pure(&mut frame);
+        results.iter().zip(&self.results).for_each(|(&to, from)| caller[to] = frame[from.register()]);
+    }
+}
+
+impl Place {
+    fn register(self) -> Register {
+        let Self::Scalar(register, _) = self else { panic!("an array has no register") };
+        register
+    }
+
+    fn slot(self) -> Slot {
+        let Self::Array(slot) = self else { panic!("a scalar has no slot") };
+        slot
+    }
+}
+
+/// The bits of the element at `index`, as `Load` reads it.
+pub fn element(bytes: &[u8], index: u64, ty: Scalar) -> u64 {
+    let (size, mut word) = (ty.bytes() as usize, [0; 8]);
+    word[..size].copy_from_slice(&bytes[index as usize * size..][..size]);
+    if ty == Scalar::Bool { (word[0] != 0).into() } else { u64::from_le_bytes(word) }
+}
+
+/// The values of one run. It borrows the arguments.
+pub struct Frame<'a> {
+    registers: SmallVec<[u64; 64]>,
+    slots: SmallVec<[Option<Cow<'a, View>>; 8]>,
+}
+
+impl<'a> Frame<'a> {
+    pub fn array(&self, slot: Slot) -> &View {
+        self.slots[slot.0 as usize].as_ref().expect("an array is kept until its last use")
+    }
+
+    pub fn set_array(&mut self, slot: Slot, view: View) {
+        *self.slot(slot) = Some(Cow::Owned(view));
+    }
+
+    pub fn datum(&self, place: Place) -> Datum {
+        match place {
+            Place::Scalar(register, ty) => Constant::from_bits(ty, self[register]).into(),
+            Place::Array(slot) => Datum::Array(self.array(slot).clone()),
+        }
+    }
+
+    fn slot(&mut self, slot: Slot) -> &mut Option<Cow<'a, View>> {
+        &mut self.slots[slot.0 as usize]
+    }
+}
+
+impl std::ops::Index<Register> for Frame<'_> {
+    type Output = u64;
+
+    fn index(&self, register: Register) -> &u64 {
+        &self.registers[register.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Register> for Frame<'_> {
+    fn index_mut(&mut self, register: Register) -> &mut u64 {
+        &mut self.registers[register.0 as usize]
+    }
+}
