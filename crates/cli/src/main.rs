@@ -26,7 +26,7 @@ enum Command {
         entry: Entry,
         #[command(flatten)]
         assignments: Assignments,
-        /// Where to run, such as `interp` or `cpu,threads=4,math=fast`
+        /// Where to run, such as `interp`, `cuda` or `cpu,threads=4,math=fast`
         #[arg(long, default_value = "auto")]
         device: String,
     },
@@ -34,10 +34,10 @@ enum Command {
     Compile {
         #[command(flatten)]
         entry: Entry,
-        /// `ir`, or for the cpu device `llvm` or `asm`
+        /// `ir`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl
         #[arg(long, value_name = "STAGE", default_value = "ir")]
         emit: String,
-        /// What to compile for, such as `cpu,isa=avx2` [default: auto]
+        /// What to compile for, such as `cpu,isa=avx2` or `cuda,math=fast` [default: a device with that stage]
         #[arg(long)]
         device: Option<String>,
     },
@@ -95,9 +95,9 @@ fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdo
 }
 
 fn compile(entry: &Entry, stage: &str, device: Option<&str>, stdout: &Stdout) -> Result<()> {
-    // The IR needs nothing installed, and neither does the interpreter.
-    let device = trefoil_devices::open(device.unwrap_or(if stage == "ir" { "interp" } else { "auto" }))?;
-    stdout.line(device.emit(&program::load(&entry.file, &entry.function)?, stage)?.trim_end());
+    let program = program::load(&entry.file, &entry.function)?;
+    let device = device.unwrap_or_else(|| trefoil_devices::usual_device(stage));
+    stdout.line(trefoil_devices::emit(device, &program, stage)?.trim_end());
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The `auto` device. With one compiling back end to choose from, it is `cpu` under every policy.
+//! The `auto` device. It does not yet weigh devices against each other, and is `cpu` under every policy.
 
 use std::{env, sync::Arc};
 use trefoil_ir::{Error, Result};

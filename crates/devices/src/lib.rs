@@ -3,12 +3,14 @@
 //! This is the one crate that knows all back ends. A new kind of device is a row of `KINDS`.
 
 mod auto;
+mod gpu;
 
+use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
 use std::sync::Arc;
 use trefoil_cpu::Cpu;
 use trefoil_interp::Interpreter;
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Device, Spec};
+use trefoil_runtime::{Device, Program, Spec};
 
 /// A kind of device, and whether this machine has it.
 #[derive(Debug)]
@@ -17,7 +19,7 @@ pub struct Listing {
     pub kind: &'static str,
     /// What it is.
     pub summary: &'static str,
-    /// The details of what is here, or why it cannot be opened and what to install.
+    /// The details of what is here, a line for each device, or why it cannot be opened and what to install.
     pub status: Result<String>,
 }
 
@@ -35,8 +37,8 @@ const KINDS: [Kind; 8] = [
     },
     Kind { name: "cpu", summary: "all cores and their vector units", open: open_cpu },
     Kind { name: "auto", summary: "the best device that is here", open: auto::open },
-    Kind { name: "cuda", summary: "an NVIDIA GPU", open: not_built },
-    Kind { name: "opencl", summary: "any OpenCL device", open: not_built },
+    Kind { name: "cuda", summary: "an NVIDIA GPU", open: |spec| CUDA.open(spec) },
+    Kind { name: "opencl", summary: "any OpenCL device", open: |spec| OPENCL.open(spec) },
     Kind { name: "fpga", summary: "a circuit made for the program", open: not_built },
     Kind { name: "simd", summary: "a SIMD processor on an FPGA", open: not_built },
     Kind { name: "mpi", summary: "all ranks of an MPI job", open: not_built },
@@ -44,15 +46,38 @@ const KINDS: [Kind; 8] = [
 
 /// Opens the device that a string such as `cpu,threads=4` names. `TREFOIL_DEVICE` replaces a bare `auto`.
 pub fn open(name: &str) -> Result<Arc<dyn Device>> {
-    let spec = auto::replace(Spec::parse(name)?)?;
+    open_spec(&auto::replace(Spec::parse(name)?)?)
+}
+
+fn open_spec(spec: &Spec) -> Result<Arc<dyn Device>> {
     let kind = KINDS.iter().find(|kind| kind.name == spec.kind());
-    (kind.ok_or_else(|| spec.unknown_kind(KINDS.map(|kind| kind.name)))?.open)(&spec)
+    (kind.ok_or_else(|| spec.unknown_kind(KINDS.map(|kind| kind.name)))?.open)(spec)
 }
 
 /// Tries each kind of device. That loads their libraries.
 pub fn list() -> Vec<Listing> {
-    let status = |name| open(name)?.describe();
+    let status = |name| BackEnd::named(name).map_or_else(|| open(name)?.describe(), BackEnd::describe_all);
     KINDS.map(|Kind { name, summary, .. }| Listing { kind: name, summary, status: status(name) }).into()
+}
+
+/// The device to [`emit`] a stage for, if the user names none.
+pub fn usual_device(stage: &str) -> &'static str {
+    match BACK_ENDS.iter().find(|back_end| back_end.writer.stage == stage) {
+        Some(back_end) => back_end.kind,
+        // The IR needs nothing installed, and neither does the interpreter.
+        None if stage == "ir" => "interp",
+        None => "auto",
+    }
+}
+
+/// A program as text, at a stage of compiling for a device. Where the machine has no GPU of the kind
+/// that `name` asks for, the text is for a typical one.
+pub fn emit(name: &str, program: &Program, stage: &str) -> Result<String> {
+    let spec = auto::replace(Spec::parse(name)?)?;
+    match BackEnd::named(spec.kind()).filter(|back_end| back_end.is_missing()) {
+        Some(back_end) => back_end.emit_for_typical_gpu(&spec, program, stage),
+        None => open_spec(&spec)?.emit(program, stage),
+    }
 }
 
 fn open_cpu(spec: &Spec) -> Result<Arc<dyn Device>> {

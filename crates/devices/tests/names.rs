@@ -30,6 +30,8 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
         ("cpu,math=loose", "use `exact` or `fast`"),
         ("cpu,memory=lots", "such as `1GiB`"),
         ("interp,threads=2", "`interp` has no key `threads`"),
+        ("cuda,threads=2", "column 6: `cuda` has no key `threads`; use `math` or `memory`"),
+        ("opencl:1,math=loose", "use `exact` or `fast`"),
         ("auto,policy=best", "use `end-to-end`, `peak` or `latency`"),
         ("auto,among=cpu+", "`among` cannot be `cpu+`"),
         (&"cpu".repeat(1000), "over the limit of 1024"),
@@ -41,7 +43,8 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
 
 #[test]
 fn no_device_stands_in_for_one_that_is_missing() {
-    for name in ["cuda", "opencl:1", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda", "cpu,node=0"]
+    for name in
+        ["cuda:99", "opencl:99", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda", "cpu,node=0"]
     {
         assert!(matches!(refusal(name), Error::Unavailable(_)), "{name}");
     }
@@ -49,7 +52,18 @@ fn no_device_stands_in_for_one_that_is_missing() {
 
 #[test]
 fn the_list_says_what_is_here_and_why_the_rest_is_not() {
-    let status = |kind| list().into_iter().find(|listing| listing.kind == kind).unwrap().status;
+    let listings = list();
+    let status = |kind| listings.iter().find(|listing| listing.kind == kind).unwrap().status.as_ref();
     assert!(status("cpu").unwrap().contains("LLVM"));
-    assert!(status("cuda").unwrap_err().to_string().contains("no `cuda` device"));
+    assert!(status("fpga").unwrap_err().to_string().contains("no `fpga` device"));
+    for kind in ["cuda", "opencl"] {
+        let Ok(lines) = status(kind) else {
+            assert_eq!(status(kind), Err(&refusal(kind)));
+            continue;
+        };
+        for (index, line) in lines.lines().enumerate() {
+            assert_eq!(open(&format!("{kind}:{index}")).unwrap().describe().unwrap(), line);
+        }
+        assert!(matches!(refusal(&format!("{kind}:{}", lines.lines().count())), Error::Unavailable(_)));
+    }
 }

@@ -6,9 +6,17 @@ use std::process::Stdio;
 #[test]
 fn devices_says_what_to_install() {
     let folder = Folder::new();
-    let output = folder.command("devices").env("TREFOIL_LLVM", folder.path("nothing")).output().unwrap();
+    let output =
+        folder.command_without_gpus("devices").env("TREFOIL_LLVM", folder.path("nothing")).output().unwrap();
     let listing = String::from_utf8(output.stdout).unwrap();
-    for expected in ["interp  ready", "cpu     missing", "TREFOIL_LLVM", "cuda    missing"] {
+    for expected in [
+        "interp  ready",
+        "cpu     missing",
+        "TREFOIL_LLVM",
+        "cuda    missing",
+        "opencl  missing",
+        "pocl-opencl-icd",
+    ] {
         assert!(output.status.success() && listing.contains(expected), "{listing}");
     }
 }
@@ -61,10 +69,37 @@ fn compiled_ir_runs_again() {
 #[test]
 fn compile_shows_vector_code() {
     let folder = Folder::new();
-    if folder.has_cpu() {
+    if folder.has("cpu") {
         assert!(folder.succeed("compile saxpy.tir saxpy --emit llvm --device cpu").contains("x float>"));
         assert!(
             folder.succeed("compile saxpy.tir saxpy --emit asm --device cpu,isa=avx2").contains("vmulps")
         );
+    }
+}
+
+#[test]
+fn compile_shows_gpu_code_without_a_gpu() {
+    let folder = Folder::new();
+    let code = |options: &str| {
+        let output =
+            folder.command_without_gpus(&format!("compile saxpy.tir saxpy {options}")).output().unwrap();
+        assert!(output.status.success(), "{options}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let (exact, fast) = (code("--emit ptx"), code("--emit ptx --device cuda,math=fast"));
+    assert!(exact.contains(".entry") && exact.contains("mul.rn.f32") && !exact.contains("fma."), "{exact}");
+    assert!(fast.contains(".entry") && !fast.contains("mul.rn.f32"), "{fast}");
+    assert!(code("--emit opencl").contains("kernel "));
+}
+
+#[test]
+fn no_device_stands_in_for_a_missing_gpu() {
+    let folder = Folder::new();
+    folder.write("f.tir", "version 1 fn @f() -> u8 { return 1u8 }");
+    for (device, expected) in [("cuda", "CUDA driver"), ("opencl", "install")] {
+        let output = folder.command_without_gpus(&format!("run f.tir f --device {device}")).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(1) && output.stdout.is_empty(), "{device}");
+        assert!(message.contains(expected), "{message}");
     }
 }

@@ -3,9 +3,9 @@
 use crate::{Folder, npy};
 
 fn on_each_device(test: impl Fn(&Folder, &dyn Fn(&str) -> String)) {
-    for device in ["interp", "cpu"] {
+    for device in ["interp", "cpu", "opencl", "cuda"] {
         let folder = Folder::new();
-        if device != "cpu" || folder.has_cpu() {
+        if folder.has(device) {
             test(&folder, &|arguments| folder.succeed(&format!("run {arguments} --device {device}")));
         }
     }

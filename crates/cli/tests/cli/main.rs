@@ -6,7 +6,7 @@ mod files;
 mod mistakes;
 mod outputs;
 
-use std::{fs, io::Write, path::PathBuf, process::Command};
+use std::{fs, io::Write, path::PathBuf, process::Command, sync::OnceLock};
 use tempfile::TempDir;
 
 struct Folder(TempDir);
@@ -69,13 +69,23 @@ impl Folder {
         self.write(name, npy("<f4", shape, values.iter().flat_map(|value| value.to_le_bytes())));
     }
 
-    /// Whether the cpu device is here. Only outside CI may it be missing.
-    fn has_cpu(&self) -> bool {
-        let ready = self.succeed("devices").contains("cpu     ready");
-        assert!(ready || std::env::var_os("CI").is_none(), "CI needs the cpu device");
+    /// The command for a machine on which no driver finds a device.
+    fn command_without_gpus(&self, arguments: &str) -> Command {
+        let mut command = self.command(arguments);
+        fs::create_dir_all(self.path("no-drivers")).unwrap();
+        command.env("CUDA_VISIBLE_DEVICES", "").env("OCL_ICD_VENDORS", self.path("no-drivers"));
+        command.env_remove("OCL_ICD_FILENAMES");
+        command
+    }
+
+    /// Whether a kind of device is here. In CI, only `cuda` may be missing.
+    fn has(&self, kind: &str) -> bool {
+        static LISTING: OnceLock<String> = OnceLock::new();
+        let ready = LISTING.get_or_init(|| self.succeed("devices")).contains(&format!("{kind:<8}ready"));
+        assert!(ready || kind == "cuda" || std::env::var_os("CI").is_none(), "CI needs the {kind} device");
         if !ready {
             // Unlike `eprintln!`, this gets past the test harness.
-            std::io::stderr().write_all(b"skipped: the command line on `cpu`, which needs LLVM\n").unwrap();
+            writeln!(std::io::stderr(), "skipped: the command line on `{kind}`, which is missing").unwrap();
         }
         ready
     }

@@ -36,7 +36,8 @@ fn wrong_programs() {
     folder.fail("run none.tir f", "cannot read none.tir: ");
     folder.fail("run saxpy.tir daxpy", "saxpy.tir has no function `daxpy`; it has `saxpy`");
     folder.fail("compile Blur.class blur", "reads only .tir files");
-    folder.fail("compile saxpy.tir saxpy --emit ptx", "has no stage `ptx`");
+    folder.fail("compile saxpy.tir saxpy --emit ptx --device interp", "has no stage `ptx`");
+    folder.fail("compile saxpy.tir saxpy --emit asm --device cuda", "use `ir` or `ptx`");
 }
 
 #[test]
