@@ -4,7 +4,7 @@
 use super::{
     api::{Answer, Id, Owned, Status},
     context::Context,
-    place,
+    place, pocl,
 };
 use crate::writer::{self, Needs};
 use std::{
@@ -42,11 +42,16 @@ impl Code {
         let (properties, kernels) = (&context.device.properties, std::slice::from_ref(kernel));
         let needs = Needs::of(kernels);
         properties.check(&needs)?;
-        let source = writer::write(kernels, &needs, properties.dialect);
+        let mut source = writer::write(kernels, &needs, properties.dialect);
         dump.write("kernel.cl", &source);
+        let mut options = needs.build_options().to_owned();
+        if properties.is_pocl_3_1() {
+            source.insert_str(0, pocl::DECLARATIONS);
+            options += pocl::OPTION;
+        }
 
         let c_string = |text: &str| CString::new(text).expect("the writer makes no zero byte");
-        let (options, entry) = (c_string(needs.build_options()), c_string(&writer::entry_name(kernel, 0)));
+        let (options, entry) = (c_string(&options), c_string(&writer::entry_name(kernel, 0)));
         let build = Build { context, options, entry };
         let key =
             Fingerprint::of(("opencl", &properties.name, &properties.software, &build.options, &source));

@@ -5,6 +5,7 @@ mod code;
 mod context;
 mod pinned;
 mod platforms;
+mod pocl;
 mod properties;
 mod queue;
 mod signals;

@@ -32,6 +32,8 @@ const TYPE_GPU: u64 = 1 << 2;
 const FP_DENORM: u64 = 1 << 0;
 const FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: u64 = 1 << 7;
 
+const POCL: &str = "Portable Computing Language";
+
 /// Local memory for exchanges, for padding and for the driver itself.
 const RESERVED_LOCAL_BYTES: u64 = 4 << 10;
 /// An array is a buffer and an offset.
@@ -122,7 +124,13 @@ impl Properties {
     /// Whether binaries are worth keeping. PoCL has a cache of its own, and compiles a kernel once more
     /// when it is asked for the binary.
     pub fn gains_by_binaries(&self) -> bool {
-        self.software[0] != "Portable Computing Language"
+        self.software[0] != POCL
+    }
+
+    /// Whether [its header can be left out](super::pocl).
+    pub fn is_pocl_3_1(&self) -> bool {
+        let [platform, version, _] = &self.software;
+        platform == POCL && version.split(|c: char| !c.is_ascii_digit()).take(2).eq(["3", "1"])
     }
 
     /// Refuses a kernel whose results would not be the IR's.
