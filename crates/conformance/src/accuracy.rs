@@ -15,6 +15,8 @@ pub struct Subject {
     pub ty: Scalar,
     /// Whether it is the version of `math=fast`.
     pub fast: bool,
+    /// Whether the device has NVIDIA's estimates, which it uses for fast `f32`.
+    pub estimates: bool,
 }
 
 /// A subject's arguments. A function of one ignores the second.
@@ -72,12 +74,36 @@ impl Subject {
         match self.function {
             Fmod | Round => 0.0,
             _ if !self.fast => 2.0,
+            _ if self.is_estimated() => self.estimated_limit([x, y]),
             Sinh | Cosh | ExpM1 | Cbrt | Hypot => 2.0,
             Sin | Cos | Tan | Acos | Atan | Atan2 | Exp2 => 4.0,
             Asin | Asinh | Acosh | Atanh | Exp | Ln | Log2 | Ln1p => 6.0,
             Tanh | Log10 => 9.0,
             Powf => 4.0 + 6.0 * Some((y * x.abs().log2()).abs()).filter(|e| e.is_finite()).unwrap_or(0.0),
             Powi => 1.0 + y.abs(),
+        }
+    }
+
+    fn is_estimated(self) -> bool {
+        self.fast && self.estimates && self.ty == Scalar::F32
+    }
+
+    /// These follow from the bounds in the PTX ISA.
+    fn estimated_limit(self, [x, y]: Point) -> f64 {
+        /// Beyond this, a power may be off by whole octaves.
+        const MEANINGFUL: f64 = (1 << 22) as f64;
+        use Math::*;
+        let finite = |term: f64| if term.is_finite() { term.abs() } else { 0.0 };
+        match self.function {
+            Exp2 => 4.0,
+            Exp => 3.0 + 1.25 * finite(x),
+            Tanh | Ln | Log2 | Log10 => 9.0,
+            Sin | Cos => 16.0,
+            Powf => Some(4.0 + 3.0 * finite(y) + 6.0 * finite(y * x.abs().log2()))
+                .filter(|&limit| limit <= MEANINGFUL)
+                .unwrap_or(f64::MAX),
+            // The library's version, in which a division and a root may each be 2 ULP off.
+            _ => 4.0 + Self { estimates: false, ..self }.limit([x, y]),
         }
     }
 
@@ -94,6 +120,10 @@ impl Subject {
             let is_flushed = size == 0.0 && same_sign && true_size < 2.0 * least_normal;
             if is_flushed || point.iter().any(is_subnormal) {
                 return 0.0;
+            }
+            let is_logarithm = matches!(self.function, Math::Ln | Math::Log2 | Math::Log10);
+            if self.is_estimated() && is_logarithm && (0.5..2.0).contains(&point[0]) {
+                return is_right(!result.is_nan()).max((result - truth.truncated).abs() / (epsilon / 2.0));
             }
             if matches!(self.function, Math::Sin | Math::Cos) && point[0].is_finite() {
                 let distance =

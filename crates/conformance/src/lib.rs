@@ -7,19 +7,25 @@
 
 pub mod accuracy;
 mod case;
+mod devices;
 mod differential;
 mod generate;
 mod guarded;
 mod outcome;
+mod ptxas;
 mod shrink;
+mod simulator;
 mod target;
 mod test_file;
 
 pub use case::{Case, Data};
+pub use devices::{available_devices, open_device, report_skip, usual_devices};
 pub use differential::{Comparison, Verdict};
 pub use generate::{Limits, generate};
 pub use guarded::{Fenced, Guarded};
 pub use outcome::{Difference, Outcome};
+pub use ptxas::Ptxas;
 pub use shrink::shrink;
-pub use target::{Target, available_devices, report_skip};
+pub use simulator::Simulator;
+pub use target::Target;
 pub use test_file::{TestFile, write_test};

@@ -29,6 +29,8 @@ impl Device {
     /// | kind | what it is | keys |
     /// |---|---|---|
     /// | `cpu` | all cores and their vector units | `threads=N`, `isa=avx512\|avx2\|sse2\|neon` |
+    /// | `cuda` | an NVIDIA GPU, through its driver alone; `cuda:1` is the second | |
+    /// | `opencl` | any OpenCL device; discrete GPUs have the lowest indices | |
     /// | `interp` | the reference interpreter, which finds races | |
     /// | `auto` | `cpu`; without keys, what `TREFOIL_DEVICE` names if that is set | |
     ///
@@ -59,6 +61,12 @@ impl Device {
     /// The totals since the device was opened.
     pub fn stats(&self) -> Stats {
         Stats::new(self.0.stats())
+    }
+
+    /// For Trefoil's own tests, which have devices that no string names.
+    #[doc(hidden)]
+    pub fn __from_back_end(device: Arc<dyn trefoil_runtime::Device>) -> Self {
+        Self(device)
     }
 
     #[inline]

@@ -138,15 +138,28 @@ fn histogram(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
 mod tests {
     use super::*;
     use trefoil::Device;
+    use trefoil_conformance::{open_device, usual_devices};
 
+    fn bench(name: &str) -> Bench {
+        Bench::new(Device::__from_back_end(open_device(name).unwrap()), false)
+    }
+
+    /// On a simulator with `~ptx`, this passes the kernels through NVIDIA's assembler too.
     #[test]
-    fn each_workload_gives_the_interpreters_bits() {
-        let [mut interp, mut cpu] =
-            ["interp", "cpu"].map(|name| Bench::new(Device::open(name).unwrap(), false));
+    fn each_workload_gives_the_interpreters_bits_and_comes_close_with_fast_math() {
+        let names = usual_devices().unwrap();
         for workload in WORKLOADS {
-            let expected = workload.run(&mut interp, Size::Sim).unwrap();
+            let sample = |name: &str| workload.run(&mut bench(name), Size::Sim).unwrap();
+            let expected = sample("interp");
             assert!(expected.iter().any(|&value| value != 1.0), "{} wrote nothing", workload.name);
-            assert!(workload.run(&mut cpu, Size::Sim).unwrap() == expected, "{} differs", workload.name);
+            let tolerance = 1e-3 * expected.iter().fold(0.0, |most, value| value.abs().max(most));
+            for name in &names {
+                assert!(sample(name) == expected, "{} differs on {name}", workload.name);
+                // A rounding can tip a count, as at the edge of the Mandelbrot set.
+                let fast = sample(&format!("{name},math=fast"));
+                let close = fast.iter().zip(&expected).filter(|&(a, b)| (a - b).abs() <= tolerance).count();
+                assert!(100 * close >= 98 * expected.len(), "{} strays on {name}", workload.name);
+            }
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use clap::Parser;
 use std::{num::NonZero, process::ExitCode, thread, time::Instant};
-use trefoil_conformance::accuracy::{Evaluator, Point, Subject, Truth, Worst};
+use trefoil_conformance::{
+    Target,
+    accuracy::{Evaluator, Point, Subject, Truth, Worst},
+};
 use trefoil_ir::{Math, Result, Scalar};
 use trefoil_runtime::Device;
 
@@ -54,7 +57,8 @@ fn main() -> ExitCode {
 
 /// Whether all the functions keep their limits.
 fn run(options: Options) -> Result<bool> {
-    let device = trefoil_devices::open(&options.device)?;
+    let target = Target::open(&options.device)?;
+    let (device, estimates) = (target.device(), target.estimates());
     let fast = options.fast || device.state().fast_math();
     let functions = if options.functions.is_empty() { all_functions().collect() } else { options.functions };
     let threads = options.threads.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
@@ -64,13 +68,9 @@ fn run(options: Options) -> Result<bool> {
         "function", "worst ULP", "limit", "at", "bits", "seconds"
     );
     for function in functions {
-        let (subject, start) = (Subject { function, ty: Scalar::F32, fast }, Instant::now());
-        let sweep = Sweep {
-            subject,
-            evaluator: subject.compile()?,
-            device: &*device,
-            stride: options.stride.get().into(),
-        };
+        let (subject, start) = (Subject { function, ty: Scalar::F32, fast, estimates }, Instant::now());
+        let sweep =
+            Sweep { subject, evaluator: subject.compile()?, device, stride: options.stride.get().into() };
         let Worst { error, point } = sweep.run(threads)?;
         let (limit, x, seconds) = (subject.limit(point), point[0] as f32, start.elapsed().as_secs_f64());
         let verdict = if error <= limit { "" } else { "  OVER THE LIMIT" };

@@ -41,7 +41,7 @@ enum Audience {
     All,
     /// It has a race, which only `interp` must find.
     Reference,
-    /// It is too much work for `interp`.
+    /// It is too much work for `interp` and the simulator.
     Compiled,
 }
 
@@ -118,9 +118,12 @@ impl TestFile {
 impl Run {
     fn check(&self, program: &Result<Program>, targets: &mut [Target], report: &mut String) {
         for target in targets {
-            let excluded =
-                if target.name == Target::REFERENCE { Audience::Compiled } else { Audience::Reference };
-            if self.audience == excluded {
+            let is_meant = match self.audience {
+                Audience::All => true,
+                Audience::Reference => target.name == Target::REFERENCE,
+                Audience::Compiled => !target.interprets(),
+            };
+            if !is_meant {
                 continue;
             }
             let outcome = match program {

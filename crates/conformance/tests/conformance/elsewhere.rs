@@ -7,7 +7,7 @@ use trefoil_cpu::Isa;
 
 #[test]
 fn programs_compile_for_the_instruction_sets_that_are_missing() {
-    if DEVICES.is_empty() {
+    if !DEVICES.iter().any(|name| name.starts_with("cpu")) {
         return report_skip("compiling for other processors", "there is no `cpu` device");
     }
     let missing = Isa::ALL.into_iter().filter(|isa| !isa.runs_here());

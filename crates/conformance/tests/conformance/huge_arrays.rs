@@ -1,7 +1,7 @@
 //! An argument with more elements than 32 bits count. Only a few of its pages are ever touched.
 
 use crate::targets;
-use trefoil_conformance::{Fenced, Guarded, Target};
+use trefoil_conformance::{Fenced, Guarded};
 use trefoil_ir::{Constant, text};
 use trefoil_runtime::{Argument, ArrayRef, Program};
 
@@ -21,8 +21,7 @@ fn indices_past_two_billion_reach_their_elements() {
     const LEN: usize = (1 << 32) + 1000;
     let module = text::parse("huge.tir", PROGRAM).unwrap();
     let program = Program::from_untrusted(&module, module.find("increment").unwrap()).unwrap();
-    // The race finder keeps a record for each element.
-    for target in targets().iter().filter(|target| target.name != Target::REFERENCE) {
+    for target in targets().iter().filter(|target| !target.interprets()) {
         let mut x = Guarded::new(LEN, Fenced::End);
         let increment = |x: &mut [u8], start: usize, end: usize| {
             let [start, end] = [start, end].map(|bound| Argument::Scalar((bound as u64).into()));

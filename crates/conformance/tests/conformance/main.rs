@@ -1,5 +1,6 @@
 //! Runs the test files and the random programs on every device there is, and tests the tools that do so.
 
+mod commands;
 mod elsewhere;
 mod files;
 mod generator;
@@ -7,6 +8,7 @@ mod huge_arrays;
 mod large_bodies;
 mod random;
 mod shrinker;
+mod simulator;
 
 use std::sync::LazyLock;
 use trefoil_conformance::{Target, available_devices};

@@ -31,8 +31,11 @@ fn devices_agree_with_interp() {
     assert_agree(300, &[], DEVICES.iter().cloned().chain(interp()));
 }
 
+/// One device of each kind.
 fn fast_devices() -> impl Iterator<Item = String> {
-    DEVICES.iter().take(1).map(|name| name.replacen("cpu", "cpu,math=fast", 1)).chain(interp())
+    let mut devices = DEVICES.clone();
+    devices.dedup_by_key(|name| name.split([',', '~']).next().map(String::from));
+    devices.into_iter().map(|name| name + ",math=fast").chain(interp())
 }
 
 #[test]

@@ -39,25 +39,32 @@ fn results(subject: Subject, points: &[Point]) -> Vec<Vec<f64>> {
 fn check_limits(ty: Scalar, default_samples: usize) {
     let samples = env::var("TREFOIL_MATH_SAMPLES")
         .map_or(default_samples, |text| text.parse().expect("TREFOIL_MATH_SAMPLES is a number"));
+    let mut failures = Vec::new();
     for &function in Math::ALL {
         let points = points::points(function, ty, samples);
         let truths: Vec<Truth> = points.iter().map(|&point| reference::truth(function, ty, point)).collect();
         for fast in [false, true] {
-            let subject = Subject { function, ty, fast };
+            let subject = Subject { function, ty, fast, estimates: false };
             let mut worst = Worst::default();
-            for (Target { name, .. }, results) in TARGETS.iter().zip(results(subject, &points)) {
+            for (target, results) in TARGETS.iter().zip(results(subject, &points)) {
+                let (subject, name) = (Subject { estimates: target.estimates(), ..subject }, &target.name);
+                let mut failure = None;
                 for ((&point, &truth), result) in points.iter().zip(&truths).zip(results) {
                     let error = subject.error(point, result, truth);
-                    assert!(
-                        error <= subject.limit(point),
-                        "{subject} of {point:?} is {result:?} on {name}, {error} ULP from {truth:?}"
-                    );
+                    let is_within = error <= subject.limit(point);
+                    if !is_within && failure.is_none() {
+                        failure = Some(format!(
+                            "{subject} of {point:?} is {result:?} on {name}, {error} ULP from {truth:?}"
+                        ));
+                    }
                     worst = worst.or(Worst { error, point });
                 }
+                failures.extend(failure);
             }
             println!("{subject:<18} {:>9.3} ULP at {:?}", worst.error, &worst.point[..function.arity()]);
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
@@ -94,7 +101,7 @@ fn round_numbers_have_round_results() {
     ];
     for (function, cases) in cases {
         let (points, expected): (Vec<Point>, Vec<f64>) = cases.into_iter().unzip();
-        for subject in FLOATS.map(|ty| Subject { function, ty, fast: false }) {
+        for subject in FLOATS.map(|ty| Subject { function, ty, fast: false, estimates: false }) {
             assert_eq!(results(subject, &points)[0], expected, "{subject}");
         }
     }

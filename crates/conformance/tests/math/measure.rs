@@ -5,7 +5,7 @@ use trefoil_conformance::accuracy::Subject;
 use trefoil_ir::{Math, Scalar};
 
 fn error(function: Math, ty: Scalar, fast: bool, x: f64, result: f64) -> f64 {
-    Subject { function, ty, fast }.error([x, 0.0], result, truth(function, ty, [x, 0.0]))
+    Subject { function, ty, fast, estimates: false }.error([x, 0.0], result, truth(function, ty, [x, 0.0]))
 }
 
 #[test]

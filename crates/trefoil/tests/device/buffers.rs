@@ -107,7 +107,10 @@ fn a_buffer_belongs_to_one_device_and_its_clones() -> Result<()> {
 
 #[test]
 fn a_buffer_outlives_its_device_and_moves_between_threads() -> Result<()> {
-    let buffer: Buffer<i16> = Device::open("cpu")?.upload(&[-1, 2])?;
-    assert_eq!(std::thread::spawn(move || buffer.to_vec()).join().unwrap()?, [-1, 2]);
+    for device in devices("") {
+        let buffer: Buffer<i16> = device.upload(&[-1, 2])?;
+        drop(device);
+        assert_eq!(std::thread::spawn(move || buffer.to_vec()).join().unwrap()?, [-1, 2]);
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use crate::{
     process::{command, outcome},
 };
 use std::{ffi::OsStr, fs, path::Path, process::Stdio};
-use trefoil::{Device, Result};
+use trefoil::Result;
 
 /// Whether a new process had to compile.
 fn compiles(cache: &Path, device: &str) -> bool {
@@ -51,11 +51,12 @@ version!(other_helper, 1, [10; 20], 7);
 
 #[test]
 fn a_changed_helper_constant_or_table_gets_new_code() -> Result<()> {
-    let device = Device::open("cpu")?;
-    assert_eq!(original::score::run(&device, 3)?, 21);
-    assert_eq!(other_constant::score::run(&device, 3)?, 25);
-    assert_eq!(other_table::score::run(&device, 3)?, 61);
-    assert_eq!(other_helper::score::run(&device, 3)?, 71);
+    for device in devices("") {
+        assert_eq!(original::score::run(&device, 3)?, 21);
+        assert_eq!(other_constant::score::run(&device, 3)?, 25);
+        assert_eq!(other_table::score::run(&device, 3)?, 61);
+        assert_eq!(other_helper::score::run(&device, 3)?, 71);
+    }
     Ok(())
 }
 

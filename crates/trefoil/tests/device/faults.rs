@@ -51,8 +51,10 @@ fn the_interpreter_finds_a_race_that_leaves_other_memory_alone_elsewhere() -> Re
     let Error::Race { write, other, .. } = &error else { panic!("{error:?}") };
     assert_eq!((write.line(), other.line()), (WRITE_LINE, WRITE_LINE));
 
-    scatter::run(&Device::open("cpu,threads=3")?, &targets, &mut out)?;
-    assert_eq!((out[0], out[2]), (7, 7));
+    for device in &devices("")[1..] {
+        scatter::run(device, &targets, &mut out)?;
+        assert_eq!((out[0], out[2]), (7, 7));
+    }
     Ok(())
 }
 

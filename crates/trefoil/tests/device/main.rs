@@ -2,19 +2,27 @@
 
 mod buffers;
 mod cache;
+mod copies;
 mod environment;
 mod faults;
 mod leaks;
+#[path = "../lineup/mod.rs"]
+mod lineup;
 mod memory;
+mod order;
 mod process;
 mod threads;
 
 use trefoil::{Device, kernel, parallel};
 
 /// A new device of each kind that differs in how it runs a call, with `options` appended to its name.
-fn devices(options: &str) -> [Device; 3] {
-    ["interp", "cpu,threads=1", "cpu,threads=3"]
-        .map(|name| Device::open(&format!("{name}{options}")).unwrap())
+fn devices(options: &str) -> Vec<Device> {
+    lineup::names().map(|name| lineup::open(&format!("{name}{options}"))).collect()
+}
+
+/// Whether a device is too slow for the longest loops, and too small for the largest arrays.
+fn interprets(device: &Device) -> bool {
+    ["interp", "simulator"].contains(&device.name())
 }
 
 /// Enough elements for a launch to be spread over threads.

@@ -1,5 +1,5 @@
-use crate::{LARGE, devices, double, through_temporary};
-use trefoil::{Device, Error, Result, kernel, parallel};
+use crate::{LARGE, devices, double, interprets, through_temporary};
+use trefoil::{Error, Result, kernel, parallel};
 
 fn ramp(len: usize) -> Vec<u32> {
     (0..len as u32).collect()
@@ -97,15 +97,17 @@ fn indices_are_global_and_untouched_elements_keep_their_values() -> Result<()> {
 
 #[test]
 fn positions_past_32_bits_are_reached() -> Result<()> {
-    // Only the pages that are touched take memory.
-    let device = Device::open("cpu")?;
-    let mut buffer = device.zeros::<u8>((1 << 32) + 100)?;
-    for start in [(1 << 31) - 100, (1 << 32) - 100] {
-        number::run(&device, &mut buffer, start, start + 200)?;
-        let expected: Vec<_> = (start..start + 200).map(|i| if i % 3 == 1 { 0 } else { i as u8 }).collect();
-        assert_eq!(buffer.slice(start..start + 200)?.to_vec()?, expected);
+    // On a processor, only the pages that are touched take memory.
+    for device in devices("").into_iter().filter(|device| !interprets(device)) {
+        let mut buffer = device.zeros::<u8>((1 << 32) + 100)?;
+        for start in [(1 << 31) - 100, (1 << 32) - 100] {
+            number::run(&device, &mut buffer, start, start + 200)?;
+            let expected: Vec<_> =
+                (start..start + 200).map(|i| if i % 3 == 1 { 0 } else { i as u8 }).collect();
+            assert_eq!(buffer.slice(start..start + 200)?.to_vec()?, expected);
+        }
+        assert_eq!(buffer.slice(..100)?.to_vec()?, [0; 100]);
     }
-    assert_eq!(buffer.slice(..100)?.to_vec()?, [0; 100]);
     Ok(())
 }
 
@@ -140,9 +142,10 @@ fn sizes_beyond_any_machine_are_errors() -> Result<()> {
 
 #[test]
 fn a_large_temporary_starts_as_zeros_in_each_call() -> Result<()> {
-    let device = Device::open("cpu,threads=3")?;
-    for _ in 0..3 {
-        assert_eq!(through_temporary::run(&device, 1 << 20, 1000)?, 1_000_000);
+    for device in devices("") {
+        for _ in 0..3 {
+            assert_eq!(through_temporary::run(&device, 1 << 20, 1000)?, 1_000_000);
+        }
     }
     Ok(())
 }

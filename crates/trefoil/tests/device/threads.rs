@@ -1,12 +1,12 @@
-use crate::{LARGE, devices, double, gather_sum};
+use crate::{LARGE, devices, double, gather_sum, interprets, lineup};
 use std::{sync::Barrier, thread};
-use trefoil::{Device, Error};
+use trefoil::Error;
 
 #[test]
 fn host_threads_that_share_a_device_each_get_their_own_answer_or_fault() {
     const THREADS: usize = 12;
     for device in devices("") {
-        let len = if device.name() == "interp" { 1000 } else { LARGE };
+        let len = if interprets(&device) { 1000 } else { LARGE };
         let start = Barrier::new(THREADS);
         let work = |caller: usize| {
             let (table, mut indices) = ([0, caller as u32], vec![1; len]);
@@ -49,6 +49,8 @@ fn threads_may_write_parts_of_one_buffer_at_once() {
 
 #[test]
 fn a_thread_with_a_small_stack_can_compile_and_run() {
-    let work = || gather_sum::run(&Device::open("cpu")?, &[5, 6], &[1, 0, 1]);
-    assert_eq!(thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap(), Ok(17));
+    for name in lineup::names() {
+        let work = || gather_sum::run(&lineup::open(name), &[5, 6], &[1, 0, 1]);
+        assert_eq!(thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap(), Ok(17));
+    }
 }

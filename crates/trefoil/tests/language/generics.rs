@@ -1,8 +1,11 @@
 //! Type parameters and const parameters.
 
-use crate::harness::{floats, ints};
+use crate::{
+    harness::{floats, ints},
+    lineup,
+};
 use std::ops::{Add, Mul};
-use trefoil::{Device, Float, Int, Value, kernel, parallel};
+use trefoil::{Float, Int, Value, kernel, parallel};
 
 #[kernel]
 fn dot<T: Float>(x: &[T], y: &[T]) -> T {
@@ -152,13 +155,14 @@ fn generic_structs() {
 
 #[test]
 fn each_instantiation_compiles_once() {
-    let device = Device::open("cpu").unwrap();
-    let run_both = || {
-        assert_eq!(dot::run(&device, &[2.0_f32], &[3.0]).unwrap(), 6.0);
-        assert_eq!(dot::run(&device, &[0.1_f64], &[3.0]).unwrap(), 0.1 * 3.0);
-        device.stats().compiles
-    };
-    assert_eq!(run_both(), run_both());
+    for device in lineup::names().map(lineup::open) {
+        let run_both = || {
+            assert_eq!(dot::run(&device, &[2.0_f32], &[3.0]).unwrap(), 6.0);
+            assert_eq!(dot::run(&device, &[0.1_f64], &[3.0]).unwrap(), 0.1 * 3.0);
+            device.stats().compiles
+        };
+        assert_eq!(run_both(), run_both());
+    }
     assert!(dot::ir::<f64>().unwrap().contains("f64") && !dot::ir::<f32>().unwrap().contains("f64"));
 }
 

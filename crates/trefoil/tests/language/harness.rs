@@ -1,5 +1,6 @@
 //! Compares kernels on devices with their plain functions.
 
+use crate::lineup;
 use std::{
     cell::RefCell,
     fmt::Debug,
@@ -8,8 +9,8 @@ use std::{
 };
 use trefoil::{Device, Error};
 
-pub static DEVICES: LazyLock<[Device; 2]> =
-    LazyLock::new(|| ["interp", "cpu,threads=3"].map(|name| Device::open(name).unwrap()));
+/// The first is `interp`.
+pub static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| lineup::names().map(lineup::open).collect());
 
 /// Calls a kernel as a function and on each device, and requires the same result or the same panic.
 ///

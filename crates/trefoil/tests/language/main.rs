@@ -17,6 +17,8 @@ mod data;
 mod faults;
 mod generics;
 mod iterators;
+#[path = "../lineup/mod.rs"]
+mod lineup;
 mod messages;
 mod methods;
 mod numbers;

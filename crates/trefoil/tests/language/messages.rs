@@ -1,7 +1,8 @@
 //! `println!`. The lines go to the standard output, so a second process prints them.
 
+use crate::lineup;
 use std::process::Command;
-use trefoil::{Device, Value, kernel};
+use trefoil::{Value, kernel};
 
 #[derive(Clone, Copy, Debug, Value)]
 enum Phase {
@@ -39,15 +40,16 @@ fn lines_are_those_of_the_plain_function() {
     ];
     match std::env::var(DEVICE).as_deref() {
         Ok("plain") => return report(&samples, 12.0),
-        Ok(name) => return report::run(&Device::open(name).unwrap(), &samples, 12.0).unwrap(),
+        Ok(name) => return report::run(&lineup::open(name), &samples, 12.0).unwrap(),
         Err(_) => {}
     }
-    let [plain, interp, cpu] = ["plain", "interp", "cpu"].map(|name| {
+    let lines = |name| {
         let mut this_test = Command::new(std::env::current_exe().unwrap());
         this_test.args(["lines_are_those_of_the_plain_function", "--nocapture"]).env(DEVICE, name);
         let output = String::from_utf8(this_test.output().unwrap().stdout).unwrap();
         Vec::from_iter(output.lines().filter_map(|line| Some(line.split_once("> ")?.1.to_owned())))
-    });
+    };
+    let plain = lines("plain");
     assert_eq!(plain.len(), 4);
-    assert_eq!((&interp, &cpu), (&plain, &plain));
+    lineup::names().for_each(|name| assert_eq!(lines(name), plain, "on {name}"));
 }

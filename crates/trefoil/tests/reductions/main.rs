@@ -6,6 +6,8 @@
 mod best;
 mod elements;
 mod fixed_order;
+#[path = "../lineup/mod.rs"]
+mod lineup;
 mod races;
 mod refusals;
 mod variables;
@@ -15,8 +17,8 @@ use trefoil::{Device, Location};
 /// Around the widths of vectors, rows and runs.
 const SIZES: [usize; 11] = [0, 1, 2, 17, 63, 64, 129, 4095, 4096, 4097, 20_001];
 
-fn devices() -> [Device; 3] {
-    ["interp", "cpu,threads=1", "cpu,threads=3"].map(|name| Device::open(name).unwrap())
+fn devices() -> Vec<Device> {
+    lineup::names().map(lineup::open).collect()
 }
 
 /// Calls `test` for each device and size.
