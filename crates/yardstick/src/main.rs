@@ -19,7 +19,7 @@ type Failure = Box<dyn std::error::Error>;
 /// Times Trefoil on twelve workloads.
 ///
 /// For each it prints a line of JSON: `ms`, the median call; `first_ms`, the first call, compiled without
-/// the disk cache; and `sample`, 1,024 values of the output.
+/// any cache; and `sample`, 1,024 values of the output.
 #[derive(Parser)]
 #[command(name = "yardstick")]
 struct Options {
@@ -41,8 +41,12 @@ enum Mode {
     Gpu,
     /// The `cycles` of one call, at sizes for simulated hardware
     Sim,
-    /// A table of the times to compile, to load cached code, and to make a small call
+    /// The times to get a kernel started in a new process, with and without the cache; then the next two
     Overheads,
+    /// The times to compile with no cache, once the device has started
+    Compile,
+    /// The times of small calls, and the rate of a large upload
+    Calls,
     /// The milliseconds to get a kernel started, with the disk cache as it is
     Start,
 }
@@ -64,13 +68,17 @@ fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
         names => names.iter().filter_map(named).collect(),
     };
     if !matches!(mode, Mode::Start) {
-        turn_cache_off();
+        turn_caches_off();
     }
     match mode {
         Mode::Cpu => report(device, &workloads, Size::Cpu),
         Mode::Gpu => report(device, &workloads, Size::Gpu),
         Mode::Sim => report(device, &workloads, Size::Sim),
-        Mode::Overheads => overheads::report(device, &workloads),
+        Mode::Overheads => overheads::report_starts(device, &workloads)
+            .and_then(|()| overheads::report_compiles(device, &workloads))
+            .and_then(|()| overheads::report_calls(device)),
+        Mode::Compile => overheads::report_compiles(device, &workloads),
+        Mode::Calls => overheads::report_calls(device),
         Mode::Start => workloads.iter().try_for_each(|workload| {
             writeln!(stdout(), "{}", overheads::start_ms(device, workload)?)?;
             Ok(())
@@ -78,10 +86,13 @@ fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
     }
 }
 
+/// Drivers have caches of their own.
 #[allow(unsafe_code)]
-fn turn_cache_off() {
-    // SAFETY: no other thread has started yet.
-    unsafe { std::env::set_var("TREFOIL_CACHE", "off") }
+fn turn_caches_off() {
+    for (name, value) in [("TREFOIL_CACHE", "off"), ("CUDA_CACHE_DISABLE", "1"), ("POCL_KERNEL_CACHE", "0")] {
+        // SAFETY: no other thread has started yet.
+        unsafe { std::env::set_var(name, value) }
+    }
 }
 
 /// Prints each workload's line. One that fails does not keep the others from running.
