@@ -1,7 +1,7 @@
 //! Makes a workload's inputs, times its calls and samples its outputs.
 
 use crate::kernels::{mix, uniform};
-use std::time::Instant;
+use std::{thread, time::Instant};
 use trefoil::{Buffer, Device, Result, Value};
 
 const SAMPLES: u32 = 1024;
@@ -29,8 +29,19 @@ impl Bench {
     }
 
     /// A buffer of `element(i)` for each `i` below `len`.
-    pub fn input<T: Value>(&self, len: usize, element: impl Fn(u32) -> T) -> Result<Buffer<T>> {
-        self.device.upload(&(0..len as u32).map(element).collect::<Vec<_>>())
+    pub fn input<T: Value + Default + Send>(
+        &self,
+        len: usize,
+        element: impl Fn(u32) -> T + Sync,
+    ) -> Result<Buffer<T>> {
+        let (mut values, element) = (vec![T::default(); len], &element);
+        let share = len.div_ceil(thread::available_parallelism().map_or(1, usize::from));
+        thread::scope(|scope| {
+            for (values, first) in values.chunks_mut(share).zip((0..).step_by(share)) {
+                scope.spawn(move || values.iter_mut().zip(first..).for_each(|(value, i)| *value = element(i)));
+            }
+        });
+        self.device.upload(&values)
     }
 
     /// A buffer of random numbers from `low` up to `low + range`.
@@ -39,7 +50,7 @@ impl Bench {
     }
 
     /// A buffer for results. It holds ones, so that a kernel which relies on zeros gives a wrong answer.
-    pub fn output<T: Value + From<u8>>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn output<T: Value + Default + Send + From<u8>>(&self, len: usize) -> Result<Buffer<T>> {
         self.input(len, |_| T::from(1))
     }
 

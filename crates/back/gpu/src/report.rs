@@ -112,11 +112,13 @@ impl Reports {
                 b.push(Op::Accumulate(Binary::Max), &[self.status, index, ranked], &[]);
             }
             let ordinal = b.cast(Scalar::U64, self.ordinal);
-            let flags = [b.binary_int(Binary::Add, ordinal, STOPPED.into()), first_index];
-            b.for_range(flags, &[], |b, flag, _| {
+            let own_flag = b.binary_int(Binary::Add, ordinal, STOPPED.into());
+            // Unlike a counted loop, this is not unrolled into stores that need an aligned ordinal.
+            b.repeat(&[own_flag], |b, flag| {
                 let one = b.literal(1u64);
-                b.store(self.status, flag, one);
-                Vec::new()
+                b.store(self.status, flag[0], one);
+                let next = b.binary(Binary::Add, flag[0], one);
+                (b.compare(Compare::Lt, next, first_index), vec![next])
             });
         });
     }

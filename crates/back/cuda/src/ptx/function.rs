@@ -80,7 +80,15 @@ impl<'a> Writer<'a> {
         }
         let params = self.parameters(params);
         self.region(self.f.body);
-        format!("{}\n.visible .entry {name}({params})\n.reqntid {threads}, 1, 1\n{}", self.tables, self.text)
+        // While a group waits at a barrier, trip after trip, another should be there to run. Of small
+        // groups two always fit.
+        let f = self.f;
+        let waits = |inst: &InstData| {
+            inst.op.is_loop() && f.contains(inst.regions[0], |op| *op == ThreadOp::Barrier.into())
+        };
+        let wants_two = threads > 128 && f.walk(f.body).any(|inst| waits(&f[inst]));
+        let bounds = format!(".reqntid {threads}, 1, 1{}", if wants_two { "\n.minnctapersm 2" } else { "" });
+        format!("{}\n.visible .entry {name}({params})\n{bounds}\n{}", self.tables, self.text)
     }
 
     /// The function as one to call.

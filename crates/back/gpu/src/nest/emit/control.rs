@@ -58,11 +58,24 @@ impl Emitter<'_> {
         });
     }
 
+    /// As [`strided`](Self::strided), for a loop that is not worth unrolling.
+    pub fn stepping(&mut self, [first, end, step]: [Value; 3], body: impl FnOnce(&mut Self, Value)) {
+        let runs = self.is_below(first, end);
+        self.when(runs, |e| {
+            let index = e.begin(&[Scalar::U32.into()])[0];
+            body(e, index);
+            let next = e.add(index, step);
+            let again = e.is_below(next, end);
+            let region = e.end(&[again, next]);
+            e.push(Op::Loop, &[first], &[region]);
+        });
+    }
+
     /// The group's threads share out the indices below `end`.
     pub fn share_out(&mut self, end: Value, body: impl FnOnce(&mut Self, Value)) {
         let step = self.threads;
         let step = self.literal(step);
-        self.strided([self.thread, end, step], body);
+        self.stepping([self.thread, end, step], body);
     }
 
     pub fn block(&mut self, build: impl FnOnce(&mut Self, Label)) {

@@ -3,17 +3,26 @@
 use super::{Arithmetic, Emitter, Point, Source, faults::Escape, jam::Jam, output::Output};
 use crate::nest::{
     body::Body,
+    layout::Layout,
     schedule::{Columns, Patch},
 };
 use trefoil_ir::{Binary, Value};
 
 pub fn run<'a>(e: &mut Emitter<'a>, source: &Source<'a>, patch: Patch, persists: bool, output: &Output) {
     let flat = Flat { core: source.core, frame: source.frame, patch, output };
-    let (worker, items, workers) = (e.worker(), e.layout.items, e.layout.workers);
+    let Layout { frame, first_patch, items, workers, .. } = e.layout;
+    let (worker, has_frame) = (e.worker(), patch.is_jammed() || !std::ptr::eq(source.core, source.frame));
     let is_busy = e.is_below(worker, if persists { workers } else { items });
-    e.when(is_busy, |e| match persists {
-        true => e.strided([worker, items, workers], |e, item| flat.item(e, item)),
-        false => flat.item(e, worker),
+    e.when(is_busy, |e| match (persists, has_frame) {
+        (true, _) => {
+            if has_frame {
+                e.stepping([worker, frame, workers], |e, item| e.reporting(|e| flat.in_frame(e, item)));
+            }
+            let patches = e.sub(items, first_patch);
+            e.strided([worker, patches, workers], |e, number| e.reporting(|e| flat.patch(e, number)));
+        }
+        (false, true) => e.reporting(|e| flat.item(e, worker)),
+        (false, false) => e.reporting(|e| flat.patch(e, worker)),
     });
 }
 
@@ -26,25 +35,22 @@ struct Flat<'a, 'o> {
 
 impl<'a> Flat<'a, '_> {
     fn item(&self, e: &mut Emitter<'a>, item: Value) {
-        e.reporting(|e| {
-            if !self.patch.is_jammed() && std::ptr::eq(self.core, self.frame) {
-                return self.patch(e, item);
-            }
-            let is_patch = e.is_at_least(item, e.layout.first_patch);
-            let in_core = |e: &mut Emitter<'a>| {
-                let number = e.sub(item, e.layout.first_patch);
-                self.patch(e, number);
-                Vec::new()
-            };
-            e.choose(is_patch, in_core, |e| {
-                let is_in_frame = e.is_below(item, e.layout.frame);
-                e.when(is_in_frame, |e| {
-                    let point = frame_point(e, item);
-                    self.single(e, self.frame, &point);
-                });
-                Vec::new()
-            });
+        let is_patch = e.is_at_least(item, e.layout.first_patch);
+        let in_core = |e: &mut Emitter<'a>| {
+            let number = e.sub(item, e.layout.first_patch);
+            self.patch(e, number);
+            Vec::new()
+        };
+        e.choose(is_patch, in_core, |e| {
+            let is_in_frame = e.is_below(item, e.layout.frame);
+            e.when(is_in_frame, |e| self.in_frame(e, item));
+            Vec::new()
         });
+    }
+
+    fn in_frame(&self, e: &mut Emitter<'a>, item: Value) {
+        let point = frame_point(e, item);
+        self.single(e, self.frame, &point);
     }
 
     fn single(&self, e: &mut Emitter<'a>, body: &'a Body, point: &Point) {
