@@ -2,7 +2,7 @@
 //!
 //! NaN and the infinities still give what they should. What the host can compute stays as it is.
 
-use super::uniform::Uniform;
+use super::{has, uniform::Uniform};
 use std::f32::consts::{LN_2, LOG2_E, LOG10_2, TAU};
 use trefoil_ir::{
     Approximation, Binary, Builder, Compare, Function, Inst, InstData, Math, Op, Rewrite, Rewriter, Scalar,
@@ -28,8 +28,9 @@ const TANH_SERIES: [f32; 8] = [
 ];
 
 /// Without `approximates`, this only turns divisions by uniform values into multiplications.
-pub fn estimate(f: &Function, approximates: bool) -> Function {
-    Estimator { rewriter: Rewriter::new(f), uniform: Uniform::new(f), approximates }.run()
+pub fn estimate(f: &Function, approximates: bool) -> Option<Function> {
+    has(f, |inst| inst.fast && inst.op.is_pure() && !inst.op.is_cheap())
+        .then(|| Estimator { rewriter: Rewriter::new(f), uniform: Uniform::new(f), approximates }.run())
 }
 
 struct Estimator<'a> {
@@ -134,7 +135,9 @@ fn math(b: &mut Builder, function: Math, arguments: &[Value]) -> Option<Value> {
         Math::Ln => logarithm(b, LN_2),
         Math::Log10 => logarithm(b, LOG10_2),
         Math::Sin | Math::Cos => {
-            let angle = within_half_a_turn(b, x);
+            // A product's own rounding has already cost about as much as the hardware's will.
+            let is_product = matches!(fast_expression(b, x), Some((Op::Binary(Binary::Mul), _)));
+            let angle = if is_product { x } else { within_half_a_turn(b, x) };
             hardware(b, if function == Math::Sin { Approximation::Sin } else { Approximation::Cos }, angle)
         }
         Math::Tanh => tanh(b, x),

@@ -1,6 +1,6 @@
 //! Choices between values, without branches. A warp runs both arms anyway once its threads disagree.
 
-use super::uniform::Uniform;
+use super::{has, uniform::Uniform};
 use std::collections::HashMap;
 use trefoil_ir::{Binary, Compare, Constant, Function, Inst, InstData, Op, Rewrite, Rewriter, Scalar, Value};
 
@@ -10,8 +10,9 @@ const MAX_SPECULATED: usize = 48;
 const CASES: std::ops::RangeInclusive<usize> = 3..=32;
 
 /// Turns branches with cheap, pure arms into selects. Simplify afterwards.
-pub fn speculate(f: &Function) -> Function {
-    Speculator { rewriter: Rewriter::new(f), uniform: Uniform::new(f) }.run()
+pub fn speculate(f: &Function) -> Option<Function> {
+    has(f, |inst| inst.op == Op::If && has_cheap_arms(f, inst))
+        .then(|| Speculator { rewriter: Rewriter::new(f), uniform: Uniform::new(f) }.run())
 }
 
 struct Speculator<'a> {
@@ -46,13 +47,16 @@ fn has_cheap_arms(f: &Function, branch: &InstData) -> bool {
 
 /// Turns a `match` from a few close integers to small constants into a shift of one constant that
 /// holds them all. The function must be simplified. Simplify afterwards.
-pub fn tabulate(f: &Function) -> Function {
+pub fn tabulate(f: &Function) -> Option<Function> {
+    if !has(f, |inst| inst.op == Op::Select && Switch::of(f, inst.results[0]).is_some()) {
+        return None;
+    }
     let mut spans = HashMap::new();
     for (key, case, _) in f.walk(f.body).filter_map(|inst| equality(f, *f[inst].results.first()?)) {
         let span = spans.entry(key).or_insert([case; 2]);
         *span = [case.min(span[0]), case.max(span[1])];
     }
-    Tabulator { rewriter: Rewriter::new(f), spans }.run()
+    Some(Tabulator { rewriter: Rewriter::new(f), spans }.run())
 }
 
 /// The integer and the constant that a condition compares, and whether it holds when they are equal.

@@ -5,6 +5,7 @@
 
 use super::{
     approximate::{ROUNDER, exactly, hardware},
+    has,
     uniform::Uniform,
 };
 use std::collections::HashMap;
@@ -18,9 +19,11 @@ use trefoil_passes::analysis::Ranges;
 const ESTIMATED_BITS: i128 = 21;
 
 /// The function must be simplified. Simplify afterwards.
-pub fn cheapen(f: &Function, approximates: bool) -> Function {
-    let (uniform, ranges) = (Uniform::new(f), Ranges::new(f));
-    Divider { rewriter: Rewriter::new(f), uniform, ranges, approximates, done: HashMap::new() }.run()
+pub fn cheapen(f: &Function, approximates: bool) -> Option<Function> {
+    has(f, |inst| matches!(inst.op, Op::Binary(Binary::Div | Binary::Rem))).then(|| {
+        let (uniform, ranges) = (Uniform::new(f), Ranges::new(f));
+        Divider { rewriter: Rewriter::new(f), uniform, ranges, approximates, done: HashMap::new() }.run()
+    })
 }
 
 /// A way to the quotient and the remainder of unsigned integers.

@@ -3,16 +3,19 @@
 //! In the IR such a loop is `if test { ... } else { ... }`, and then asks `test` again whether to go on.
 //! Here the arm that stops the loop jumps out of it, and the other arm joins the body.
 
+use super::has;
 use trefoil_ir::{
-    Binary, Definition, Function, Inst, Label, Op, Region, Rewrite, Rewriter, Unary, Value, Values, Variable,
+    Binary, Builder, Definition, Function, Inst, Label, Op, Region, Rewrite, Rewriter, Unary, Value, Values,
+    Variable,
 };
 
 /// The most instructions after the branch. They must be pure, and are copied into its arms.
 const MAX_TAIL: usize = 16;
 
 /// The function must be simplified. Simplify afterwards.
-pub fn leave_early(f: &Function) -> Function {
-    Leaver(Rewriter::new(f)).run()
+pub fn leave_early(f: &Function) -> Option<Function> {
+    has(f, |inst| inst.op.is_loop() && Test::of(f, inst.regions[0]).is_some())
+        .then(|| Leaver(Rewriter::new(f)).run())
 }
 
 /// The last branch of a loop's body, one arm of which stops the loop.
@@ -75,24 +78,17 @@ impl<'a> Rewrite<'a> for Leaver<'a> {
         let Some(test) = test else { return self.copy(inst) };
 
         let operands = self.0.values(&data.operands);
-        let initial = &operands[operands.len() - data.results.len()..];
-        let results: Vec<Variable> =
-            initial.iter().map(|&value| self.0.new.declare("result", value)).collect();
-        let done = self.0.new.label();
-        self.0.new.begin(&[]);
-        let body = self.body(&test, &results, done);
+        let way_out = WayOut::open(&mut self.0.new, &operands[operands.len() - data.results.len()..]);
+        let body = self.body(&test, &way_out);
         self.0.imitate(inst);
         let last = self.0.new.push(data.op.clone(), &operands, &[body]);
-        self.assign(&results, &last);
-        let block = self.0.new.end(&[]);
-        self.0.new.push(Op::Block(done), &[], &[block]);
-        let results: Values = results.into_iter().map(|result| self.0.new.get(result)).collect();
+        let results = way_out.close(&mut self.0.new, &last);
         self.0.bind_all(&data.results, &results);
     }
 }
 
 impl Leaver<'_> {
-    fn body(&mut self, test: &Test, results: &[Variable], done: Label) -> Region {
+    fn body(&mut self, test: &Test, way_out: &WayOut) -> Region {
         let old = self.0.old;
         let body = &old[test.body];
         let params = self.0.new.begin(&old.types(&body.params));
@@ -103,8 +99,7 @@ impl Leaver<'_> {
             self.0.new.begin(&[]);
             if holds == test.stops_if {
                 let yields = self.rest_of_trip(test, holds);
-                self.assign(results, &yields[1..]);
-                self.0.new.exit(done);
+                way_out.take(&mut self.0.new, &yields[1..]);
             }
             self.0.new.end(&[])
         });
@@ -132,8 +127,37 @@ impl Leaver<'_> {
             self.inst(inst);
         }
     }
+}
 
-    fn assign(&mut self, variables: &[Variable], values: &[Value]) {
-        variables.iter().zip(values).for_each(|(&variable, &value)| self.0.new.set(variable, value));
+/// A block around a loop, with a variable for each of its results.
+pub struct WayOut {
+    results: Vec<Variable>,
+    label: Label,
+}
+
+impl WayOut {
+    /// `initial` are scalars.
+    pub fn open(b: &mut Builder, initial: &[Value]) -> Self {
+        let results = initial.iter().map(|&value| b.declare("result", value)).collect();
+        b.begin(&[]);
+        Self { results, label: b.label() }
+    }
+
+    /// Leaves the block, with these results.
+    pub fn take(&self, b: &mut Builder, results: &[Value]) {
+        self.assign(b, results);
+        b.exit(self.label);
+    }
+
+    /// Gives the results, which are `last` unless the way was taken.
+    pub fn close(self, b: &mut Builder, last: &[Value]) -> Values {
+        self.assign(b, last);
+        let block = b.end(&[]);
+        b.push(Op::Block(self.label), &[], &[block]);
+        self.results.into_iter().map(|result| b.get(result)).collect()
+    }
+
+    fn assign(&self, b: &mut Builder, values: &[Value]) {
+        self.results.iter().zip(values).for_each(|(&variable, &value)| b.set(variable, value));
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A fused addition costs what a plain one does, so a product that has other uses fuses too.
 
-use super::uniform::Uniform;
+use super::{has, uniform::Uniform};
 use smallvec::{SmallVec, smallvec};
 use std::collections::HashMap;
 use trefoil_ir::{Binary, Function, Inst, InstData, Op, Rewrite, Rewriter, Unary, Value};
@@ -11,10 +11,13 @@ use trefoil_ir::{Binary, Function, Inst, InstData, Op, Rewrite, Rewriter, Unary,
 const MAX_MOVED: usize = 4;
 
 /// Simplify afterwards.
-pub fn fuse(f: &Function) -> Function {
-    let mut uses = vec![0; f.value_count()];
-    f.uses(f.body).for_each(|value| uses[value.as_u32() as usize] += 1);
-    Fuser { rewriter: Rewriter::new(f), uniform: Uniform::new(f), uses, sums: HashMap::new() }.run()
+pub fn fuse(f: &Function) -> Option<Function> {
+    has(f, |inst| inst.fast && inst.op == Op::Binary(Binary::Mul) && f.scalar(inst.results[0]).is_float())
+        .then(|| {
+            let mut uses = vec![0; f.value_count()];
+            f.uses(f.body).for_each(|value| uses[value.as_u32() as usize] += 1);
+            Fuser { rewriter: Rewriter::new(f), uniform: Uniform::new(f), uses, sums: HashMap::new() }.run()
+        })
 }
 
 #[derive(Clone, Copy)]

@@ -1,11 +1,13 @@
 //! A kernel's arrays are bare addresses. So where arrays meet, their lengths must travel beside them.
 
+use super::has;
 use std::collections::HashMap;
-use trefoil_ir::{Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, ThreadOp, Value, Values};
+use trefoil_ir::{Function, Inst, InstData, Op, Region, Rewrite, Rewriter, Scalar, ThreadOp, Value, Values};
 
 /// The same function, but asking only for the lengths of its parameters. Simplify afterwards.
-pub fn carry(f: &Function) -> Function {
-    Carrier { rewriter: Rewriter::new(f), lengths: HashMap::new() }.run()
+pub fn carry(f: &Function) -> Option<Function> {
+    let is_indirect = |inst: &InstData| inst.op == Op::Len && !f.params().contains(&inst.operands[0]);
+    has(f, is_indirect).then(|| Carrier { rewriter: Rewriter::new(f), lengths: HashMap::new() }.run())
 }
 
 struct Carrier<'a> {

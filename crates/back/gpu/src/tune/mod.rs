@@ -1,8 +1,11 @@
 //! Turns a function in thread form into the kernel that a driver prints, and the host's share of it.
+//!
+//! Copying a function is most of a pass's time, so one that finds nothing to do gives `None`.
 
 mod approximate;
 mod bounds;
 mod choices;
+mod counted;
 mod divide;
 mod exits;
 mod fuse;
@@ -18,7 +21,7 @@ mod tests;
 mod uniform;
 mod unroll;
 
-use trefoil_ir::{Function, Module, Op};
+use trefoil_ir::{Function, InstData, Module, Op};
 use trefoil_passes::{expand_math_where, separate_carried, simplify};
 use trefoil_runtime::{Kernel, Shape};
 use uniform::Uniform;
@@ -56,9 +59,9 @@ pub struct Tuned {
 /// `f` is in thread form, and may also have `Math` and `Len`. It needs a large stack.
 pub fn tune(f: &Function, threads: u32, shape: Shape, assumed: Assumed) -> Tuned {
     let mut module = Module::default();
-    let f = simplify(&lengths::carry(f));
+    let f = simplify(lengths::carry(f).as_ref().unwrap_or(f));
     let f = bounds::state(&f, threads, assumed.short_arrays);
-    let f = arithmetic(&f, shape, &mut module);
+    let f = arithmetic(f, shape, &mut module);
     // A processor's compiler makes vectors of plain loops, and of plain indices.
     let (f, demands) = if shape.group_threads > 1 { accesses(f, assumed) } else { (f, Vec::new()) };
     let (prologue, entry) = prologue::separate(&simplify(&bounds::forget(&f, threads)));
@@ -67,19 +70,33 @@ pub fn tune(f: &Function, threads: u32, shape: Shape, assumed: Assumed) -> Tuned
 }
 
 /// Chooses the instructions, and the shape of branches. Cold functions go to `module`.
-fn arithmetic(f: &Function, shape: Shape, module: &mut Module) -> Function {
-    let f = approximate::estimate(f, shape.approximates);
-    let uniform = Uniform::new(&f);
-    let f = expand_math_where(&f, module, &|result| !uniform.has(&f, result));
-    let f = simplify(&choices::speculate(&separate_carried(&f)));
-    let f = fuse::fuse(&choices::tabulate(&races::load_once(&f)));
-    simplify(&divide::cheapen(&exits::leave_early(&f), shape.approximates))
+fn arithmetic(f: Function, shape: Shape, module: &mut Module) -> Function {
+    let f = approximate::estimate(&f, shape.approximates).unwrap_or(f);
+    let f = expand_math(&f, module).unwrap_or(f);
+    let stops_early = |inst: &InstData| inst.op.is_loop() && !f.runs_every_trip(inst);
+    let f = if has(&f, stops_early) { separate_carried(&f) } else { f };
+    let f = simplify(&choices::speculate(&f).unwrap_or(f));
+    let f = races::load_once(&f).unwrap_or(f);
+    let f = choices::tabulate(&f).unwrap_or(f);
+    let f = fuse::fuse(&f).unwrap_or(f);
+    let f = exits::leave_early(&f).unwrap_or(f);
+    simplify(&divide::cheapen(&f, shape.approximates).unwrap_or(f))
+}
+
+/// Leaves to the host the math functions that it can compute.
+fn expand_math(f: &Function, module: &mut Module) -> Option<Function> {
+    let uniform = has(f, |inst| matches!(inst.op, Op::Math(_))).then(|| Uniform::new(f))?;
+    Some(expand_math_where(f, module, &|result| !uniform.has(f, result)))
 }
 
 /// Makes accesses few and wide, and their addresses cheap.
-fn accesses(mut f: Function, assumed: Assumed) -> (Function, Vec<Demand>) {
-    if f.contains(f.body, |op| *op == Op::For) {
-        f = simplify(&unroll::unroll(&f));
-    }
+fn accesses(f: Function, assumed: Assumed) -> (Function, Vec<Demand>) {
+    let f = counted::count_trips(&f).map_or(f, |f| simplify(&f));
+    let f = unroll::unroll(&f).map_or(f, |f| simplify(&f));
     merge::merge(&simplify(&narrow::narrow(&f, assumed.short_arrays)), assumed.aligned)
+}
+
+/// Whether any instruction passes the test.
+fn has(f: &Function, test: impl Fn(&InstData) -> bool) -> bool {
+    f.walk(f.body).any(|inst| test(&f[inst]))
 }

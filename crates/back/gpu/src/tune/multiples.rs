@@ -1,6 +1,7 @@
 //! Proves that an integer is a multiple of a power of two, if need be by demanding that of parameters.
 
-use super::{Demand, NUMBERS};
+use super::Demand;
+use crate::report::Reports;
 use std::collections::HashMap;
 use trefoil_ir::{Binary, Definition, Function, Op, ThreadOp, Unary, Value};
 
@@ -46,7 +47,9 @@ impl<'a> Multiples<'a> {
                 return (constant.bits().trailing_zeros() >= bits).then(Proof::new);
             }
             Definition::Param(region, param) => {
-                let is_argument = region == f.body && param >= NUMBERS;
+                // The hidden arrays meet any demand, but the hidden scalars none.
+                let is_argument =
+                    region == f.body && (param >= Reports::PARAMETERS || f.ty(value).is_array());
                 return (is_argument && self.may_demand).then(|| vec![Demand { param, multiple: 1 << bits }]);
             }
             Definition::Result(inst, _) => &f[inst],

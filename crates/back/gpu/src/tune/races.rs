@@ -9,7 +9,7 @@ use trefoil_ir::{Definition, Function, Inst, Op, Rewrite, Rewriter, ThreadOp, Va
 use trefoil_passes::analysis::Roots;
 
 /// Turns into `LoadOnce` the loads of written arguments that an address or a branch depends on.
-pub fn load_once(f: &Function) -> Function {
+pub fn load_once(f: &Function) -> Option<Function> {
     let roots = Roots::new(f);
     let mut written = roots.written(f, f.body);
     // No iteration can reach the hidden arguments, or another's part of a local array.
@@ -17,7 +17,8 @@ pub fn load_once(f: &Function) -> Function {
         f.params().iter().skip(Reports::PARAMETERS).map(|&p| roots.class(p)).collect();
     written.retain(|class| arguments.contains(class));
     let is_racy = |&value: &Value| matches!(f.expression(value), Some((Op::Load(_), &[array, _])) if written.contains(&roots.class(array)));
-    Pinner { rewriter: Rewriter::new(f), loads: steering(f).into_iter().filter(is_racy).collect() }.run()
+    let loads: HashSet<Value> = steering(f).into_iter().filter(is_racy).collect();
+    (!loads.is_empty()).then(|| Pinner { rewriter: Rewriter::new(f), loads }.run())
 }
 
 /// The values that addresses and branches are computed from.

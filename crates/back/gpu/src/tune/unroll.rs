@@ -1,5 +1,6 @@
 //! Unrolls small innermost loops, so that a thread has several loads under way, and neighbours can merge.
 
+use super::has;
 use trefoil_ir::{Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter, ThreadOp, Value, Values};
 
 /// The most trips, and the most instructions in all copies, of a loop that disappears.
@@ -10,8 +11,8 @@ const PART: (usize, usize) = (8, 320);
 const MAX_GROWTH: usize = 6000;
 
 /// The function must be simplified. Simplify afterwards.
-pub fn unroll(f: &Function) -> Function {
-    Unroller { rewriter: Rewriter::new(f), room: MAX_GROWTH }.run()
+pub fn unroll(f: &Function) -> Option<Function> {
+    has(f, |inst| inst.op == Op::For).then(|| Unroller { rewriter: Rewriter::new(f), room: MAX_GROWTH }.run())
 }
 
 struct Unroller<'a> {
@@ -46,10 +47,14 @@ impl<'a> Rewrite<'a> for Unroller<'a> {
     }
 }
 
-/// The instructions of a trip, if it has no loop, and never waits, leaves or calls.
+/// The instructions of a trip, if it has no loop, and never waits or calls.
 fn plain_size(f: &Function, body: Region) -> Option<usize> {
+    // No access may move past an exit, so such copies would gain little.
+    if f.contains(body, Op::is_access) && f.contains(body, |op| matches!(op, Op::Exit(_))) {
+        return None;
+    }
     f.walk(body).try_fold(1, |size, inst| match f[inst].op {
-        Op::Loop | Op::For | Op::Exit(_) | Op::Call(_) | Op::Thread(ThreadOp::Barrier) => None,
+        Op::Loop | Op::For | Op::Call(_) | Op::Thread(ThreadOp::Barrier) => None,
         // These become no instruction.
         Op::Get(_) | Op::Set(_) | Op::Declare(_) => Some(size),
         _ => Some(size + 1),

@@ -87,3 +87,26 @@ fn a_while_loop_leaves_at_its_test() {
     assert_eq!(kernel.int_constant(kernel[kernel[repeat].regions[0]].yields[0]), Some(1));
     case.compare(8, &[noise(1, 400), vec![0; 32]], &[]);
 }
+
+#[test]
+fn a_loop_with_a_limit_counts_once_in_a_round() {
+    let f = function(&[Type::Array(U32), Scalar::I8.into(), Scalar::I8.into()], |b, i, p| {
+        let seed = b.load(U32, p[0], i);
+        let last = b.repeat(&[seed, p[1]], |b, carried| {
+            let (is_below, is_large) =
+                (b.compare(Compare::Lt, carried[1], p[2]), b.compare_int(Compare::Gt, carried[0], 1 << 28));
+            let goes_on = b.binary(Binary::And, is_below, is_large);
+            let next =
+                [b.binary_int(Binary::Mul, carried[0], 77_777), b.binary_int(Binary::Add, carried[1], 1)];
+            (goes_on, (0..2).map(|at| b.select(goes_on, next[at], carried[at])).collect())
+        });
+        let steps = b.cast(U32, last[1]);
+        let both = b.binary(Binary::Xor, last[0], steps);
+        b.store(p[0], i, both);
+    });
+    let case = Case::new(f, ALL);
+    assert_eq!([Op::Loop, Op::For].map(|op| case.count(op)), [0, 2]);
+    for bounds in [[0i8, 0], [5, -5], [-3, 9], [100, 127], [-128, 127]] {
+        case.compare(50, &[noise(1, 200)], &bounds.map(Constant::from));
+    }
+}
