@@ -17,7 +17,7 @@ pub struct Code {
     kernel: Kernel,
     /// From the hidden arguments and the caller's to the kernel's operands.
     prologue: Routine,
-    /// By position among the caller's arguments. The hidden ones meet any demand.
+    /// By position among the caller's arguments.
     demands: Vec<Demand>,
     /// For each of the caller's arguments, whether the kernel may write it.
     mutable: Vec<bool>,
@@ -31,7 +31,15 @@ pub struct Code {
 impl Code {
     /// Tunes a function that [`Reports::begin`] started. It needs a large stack.
     pub fn new(f: &Function, threads: u32, reports: Reports, shape: Shape, assumed: Assumed) -> Self {
-        let Tuned { mut kernel, prologue, demands } = tune(f, threads, shape, assumed);
+        let mut tuned = tune(f, threads, shape, assumed);
+        // The hidden arrays start blocks, but a hidden number may be any.
+        let is_unmet = |demand: &Demand| {
+            demand.param < Reports::PARAMETERS && !f.ty(f.params()[demand.param]).is_array()
+        };
+        if tuned.demands.iter().any(is_unmet) {
+            tuned = tune(f, threads, shape, Assumed { aligned: false, ..assumed });
+        }
+        let Tuned { mut kernel, prologue, demands } = tuned;
         let max_operands = shape.parameters as usize;
         let packs_scalars = operand_count(&kernel) > max_operands;
         if packs_scalars {

@@ -17,7 +17,7 @@ use crate::{
     call::Call,
     code::Code,
     datum::{Datum, View},
-    routine::{Routine, element},
+    routine::Routine,
     tune::{Assumed, SHORT_BYTES},
 };
 use smallvec::SmallVec;
@@ -264,11 +264,10 @@ impl Grid {
     }
 
     fn merge_groups(&self, states: &[u8]) -> Vec<u64> {
-        let (mut totals, width) = (Totals::new(&self.reduction), self.reduction.neutral.len() as u64);
-        for state in states.chunks((width * Scalar::U64.bytes()) as usize) {
-            totals.push((0..width).map(|at| element(state, at, Scalar::U64)));
-        }
-        totals.finish()
+        let mut words: Vec<u64> = states.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        self.reduction.merge_words(&mut words);
+        words.truncate(self.reduction.neutral.len());
+        words
     }
 
     fn reduce_terms(&self, call: &mut Call, count: u64, terms: View) -> Result<Vec<u64>> {

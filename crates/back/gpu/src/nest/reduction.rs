@@ -84,21 +84,29 @@ impl Reduction {
         self.parts.iter().flat_map(results).collect()
     }
 
-    /// The host's [`merge`](Self::merge), on the bits of the values.
-    pub fn merge_words(&self, one: &mut [u64], other: &[u64]) {
+    /// The host's [`merge`](Self::merge), on the bits of one or more states in a row, by the tree that
+    /// pairs neighbours. The first becomes the state of all. Thousands must take mere microseconds.
+    pub fn merge_words(&self, states: &mut [u64]) {
+        let width = self.neutral.len();
         for part in &self.parts {
-            let (one, other) = (&mut one[part.state.clone()], &other[part.state.clone()]);
+            let first = part.state.start;
             match part.reducer {
-                Reducer::Fold(op) => one[0] = self.fold(part, op)(one[0], other[0]),
+                Reducer::Fold(op) => {
+                    let fold = self.fold(part, op);
+                    pair_up(states, width, |one, other| one[first] = fold(one[first], other[first]));
+                }
                 Reducer::Best { beats, .. } => {
-                    let rank = one.len() - 1;
-                    let [earlier, later] =
-                        if one[rank] < other[rank] { [&*one, other] } else { [other, &*one] };
-                    let later_wins = self.beats(part, beats, later[1], earlier[1]);
-                    let other_wins = later_wins == (one[rank] < other[rank]);
-                    if other[0] != 0 && (one[0] == 0 || other_wins) {
-                        one.copy_from_slice(other);
-                    }
+                    let (beats, rank) = (self.beats(part, beats), part.state.len() - 1);
+                    pair_up(states, width, |one, other| {
+                        let (one, other) = (&mut one[part.state.clone()], &other[part.state.clone()]);
+                        let other_wins = match one[rank] < other[rank] {
+                            true => beats(other[1], one[1]),
+                            false => !beats(one[1], other[1]),
+                        };
+                        if other[0] != 0 && (one[0] == 0 || other_wins) {
+                            one.copy_from_slice(other);
+                        }
+                    });
                 }
             }
         }
@@ -117,7 +125,7 @@ impl Reduction {
     pub fn combine_words(&self, part: &Part, running: &mut [u64], later: &[u64]) {
         match part.reducer {
             Reducer::Fold(op) => running[0] = self.fold(part, op)(running[0], later[0]),
-            Reducer::Best { beats, .. } if later[0] != 0 && self.beats(part, beats, later[1], running[1]) => {
+            Reducer::Best { beats, .. } if later[0] != 0 && self.beats(part, beats)(later[1], running[1]) => {
                 running.copy_from_slice(&later[..running.len()]);
             }
             Reducer::Best { .. } => {}
@@ -128,8 +136,23 @@ impl Reduction {
         eval::binary(op, self.terms[part.terms.start]).expect("the operation can reduce")
     }
 
-    fn beats(&self, part: &Part, beats: Compare, key: u64, best: u64) -> bool {
-        eval::compare(beats, self.terms[part.terms.start + 1])(key, best) != 0
+    /// Whether a later key beats the best so far.
+    fn beats(&self, part: &Part, beats: Compare) -> impl Fn(u64, u64) -> bool {
+        let compare = eval::compare(beats, self.terms[part.terms.start + 1]);
+        move |key, best| compare(key, best) != 0
+    }
+}
+
+/// Walks the tree that pairs neighbours from its leaves, which are `width` words apart. `merge` gets
+/// the words from the left one on, and those from the right one on.
+fn pair_up(words: &mut [u64], width: usize, mut merge: impl FnMut(&mut [u64], &[u64])) {
+    let mut distance = width;
+    while distance < words.len() {
+        for pair in words.chunks_mut(2 * distance).filter(|pair| pair.len() > distance) {
+            let (left, right) = pair.split_at_mut(distance);
+            merge(left, right);
+        }
+        distance *= 2;
     }
 }
 

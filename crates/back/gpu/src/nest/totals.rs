@@ -1,4 +1,4 @@
-//! The end of a reduction, on the host: merges what groups and launches have found.
+//! The end of a reduction, on the host: merges what its launches have found.
 
 use super::reduction::Reduction;
 use trefoil_ir::Reducer;
@@ -16,18 +16,13 @@ impl<'a> Totals<'a> {
         Self { reduction, roots: Vec::new(), count: 0 }
     }
 
-    /// Takes the next state.
-    pub fn push(&mut self, state: impl IntoIterator<Item = u64>) {
-        self.roots.extend(state);
-        (0..self.count.trailing_ones()).for_each(|_| self.merge_last_two());
-        self.count += 1;
-    }
-
     /// Takes the next state, whose ranks count from 0 again.
     pub fn push_reranked(&mut self, mut state: Vec<u64>) {
         let bests = self.reduction.parts.iter().filter(|part| matches!(part.reducer, Reducer::Best { .. }));
         bests.for_each(|part| state[part.state.end - 1] = self.count);
-        self.push(state);
+        self.roots.extend(state);
+        (0..self.count.trailing_ones()).for_each(|_| self.merge_last_two());
+        self.count += 1;
     }
 
     /// The state of all terms, of which there was at least one.
@@ -39,8 +34,7 @@ impl<'a> Totals<'a> {
     fn merge_last_two(&mut self) {
         let width = self.reduction.neutral.len();
         let last = self.roots.len() - width;
-        let (earlier, later) = self.roots.split_at_mut(last);
-        self.reduction.merge_words(&mut earlier[last - width..], later);
+        self.reduction.merge_words(&mut self.roots[last - width..]);
         self.roots.truncate(last);
     }
 }
