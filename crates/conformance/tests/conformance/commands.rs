@@ -1,22 +1,34 @@
-//! The commands that a warm call gives a GPU. Each wait for the GPU costs as much as a launch.
+//! The commands that a call gives a GPU: few waits, each of which costs as much as a launch, and what
+//! comes of a command that fails.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex},
+};
 use trefoil_conformance::Simulator;
 use trefoil_gpu::{Gpu, Writer};
-use trefoil_ir::{Result, text};
+use trefoil_ir::{Error, Result, text};
 use trefoil_runtime::{
     Address, Argument, ArrayRef, Device, DeviceState, Driver, Dump, Handle, Kernel, Operand, Program, Queue,
     Shape, Spec,
 };
 
-type Log = Arc<Mutex<Vec<&'static str>>>;
+#[derive(Default)]
+struct Log {
+    commands: Vec<&'static str>,
+    /// The positions of the commands that fail, and how.
+    failing: Option<(Range<usize>, Error)>,
+}
 
 /// A driver or a queue that notes what it is asked for.
-struct Logged<T>(T, Log);
+struct Logged<T>(T, Arc<Mutex<Log>>);
 
 impl<T> Logged<T> {
-    fn note(&self, command: &'static str) {
-        self.1.lock().unwrap().push(command);
+    fn note(&self, command: &'static str) -> Result<()> {
+        let Log { commands, failing } = &mut *self.1.lock().unwrap();
+        let failure = failing.as_ref().filter(|(positions, _)| positions.contains(&commands.len()));
+        commands.push(command);
+        failure.map_or(Ok(()), |(_, error)| Err(error.clone()))
     }
 }
 
@@ -30,67 +42,76 @@ impl Driver for Logged<Simulator> {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle> {
-        self.note("allocate");
+        self.note("allocate")?;
         self.0.allocate(bytes)
     }
 
     fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
-        self.note("compile");
+        self.note("compile")?;
         self.0.compile(kernel, dump)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
-        self.note("queue");
+        self.note("queue")?;
         Ok(Box::new(Logged(self.0.queue()?, self.1.clone())))
     }
 }
 
 impl Queue for Logged<Box<dyn Queue>> {
     fn clear(&mut self, at: &Address, bytes: u64) -> Result<()> {
-        self.note("clear");
+        self.note("clear")?;
         self.0.clear(at, bytes)
     }
 
     fn copy(&mut self, to: &Address, from: &Address, bytes: u64) -> Result<()> {
-        self.note("copy");
+        self.note("copy")?;
         self.0.copy(to, from, bytes)
     }
 
     fn write(&mut self, to: &Address, from: &[u8]) -> Result<()> {
-        self.note("write");
+        self.note("write")?;
         self.0.write(to, from)
     }
 
     fn read(&mut self, to: &mut [u8], from: &Address) -> Result<()> {
-        self.note("read");
+        self.note("read")?;
         self.0.read(to, from)
     }
 
     fn launch(&mut self, code: &Handle, groups: u32, operands: &[Operand]) -> Result<()> {
-        self.note("launch");
+        self.note("launch")?;
         self.0.launch(code, groups, operands)
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.note("wait");
+        self.note("wait")?;
         self.0.wait()
     }
 }
 
-/// The commands of the second call of `@f(%x: mut [u32])`, on a buffer of zeros whose length is `%n`.
-fn warm_commands(results: &str, body: &str) -> Vec<&'static str> {
+/// `@f(%x: mut [u32])`, in which `%n` is the array's length.
+fn program(results: &str, body: &str) -> Program {
     let source = format!("version 1 fn @f(%x: mut [u32]) {results} {{ %n = len %x {body} }}");
     let module = text::parse("test.tir", &source).unwrap();
-    let program = Program::from_untrusted(&module, module.find("f").unwrap()).unwrap();
-    let (log, state) = (Log::default(), DeviceState::new(&Spec::parse("gpu").unwrap(), &[]).unwrap());
+    Program::from_untrusted(&module, module.find("f").unwrap()).unwrap()
+}
+
+fn logged_device(failing: Option<(Range<usize>, Error)>) -> (Gpu, Arc<Mutex<Log>>) {
+    let log = Arc::new(Mutex::new(Log { failing, ..Log::default() }));
+    let state = DeviceState::new(&Spec::parse("gpu").unwrap(), &[]).unwrap();
     let driver = Arc::new(Logged(Simulator::new(Simulator::SMALL_GPU), log.clone()));
-    let device = Gpu::new(state, driver, Writer { stage: "ptx", write: trefoil_cuda::ptx });
+    (Gpu::new(state, driver, Writer { stage: "ptx", write: trefoil_cuda::ptx }), log)
+}
+
+/// The commands of the second call, on a buffer of zeros.
+fn warm_commands(results: &str, body: &str) -> Vec<&'static str> {
+    let (program, (device, log)) = (program(results, body), logged_device(None));
     let mut x = device.allocate(4 * 8192).unwrap();
     for _ in 0..2 {
-        log.lock().unwrap().clear();
+        log.lock().unwrap().commands.clear();
         device.run(&program, &mut [Argument::Array(ArrayRef::device_mut(&mut x))]).unwrap();
     }
-    log.lock().unwrap().clone()
+    log.lock().unwrap().commands.clone()
 }
 
 #[track_caller]
@@ -130,4 +151,78 @@ fn launches_with_a_temporary_follow_each_other_without_a_wait() {
              parallel %j in 0..%n { %w = load %t[%j] store %x[%j], %w }
          }",
     ));
+}
+
+#[test]
+fn whichever_command_fails_the_caller_gets_the_error_and_only_a_lost_context_lasts() {
+    let program = program(
+        "-> u32",
+        "%t = alloc u32 %n
+         parallel %i in 0..%n { %k = load %x[%i] %at = cast u64 %k accumulate add %t[%at], 1u32 }
+         parallel %p in 0..1 { print \"a line\" store %x[%p], 5 }
+         %sum = parallel %j in 0..%n (add 0u32) { %v = load %t[%j] yield %v }
+         return %sum",
+    );
+    let call = |device: &Gpu| {
+        let mut x = [1_u32; 100];
+        device.redirect_prints(Arc::new(|_| ()));
+        let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(&mut x));
+        let results = device.run(&program, &mut [Argument::Array(array)])?;
+        Ok((results[0].bits(), x[0]))
+    };
+    let (device, log) = logged_device(None);
+    let right: Result<_> = Ok((100, 5));
+    assert_eq!(call(&device), right);
+    let commands = log.lock().unwrap().commands.clone();
+    for (at, command) in commands.into_iter().enumerate() {
+        let lost = Error::Unavailable("lost".into());
+        let (device, _) = logged_device(Some((at..usize::MAX, lost.clone())));
+        assert_eq!([call(&device), call(&device)], [Err(lost.clone()), Err(lost)], "{command} {at}");
+
+        let (device, _) =
+            logged_device(Some((at..at + 1, Error::OutOfMemory { bytes: 1, reason: "full".into() })));
+        let first = call(&device);
+        assert!(
+            first == right || matches!(first, Err(Error::OutOfMemory { .. })),
+            "{command} {at}: {first:?}"
+        );
+        assert_eq!(call(&device), right, "after {command} {at}");
+    }
+}
+
+#[test]
+fn scalars_beyond_the_limit_on_parameters_go_through_memory() {
+    let program = program(
+        "",
+        "%a = cast f32 %n
+         %b = cast f64 %n
+         %third = div %a, 3.0
+         %byte = cast i8 %a
+         %is_many = gt %b, 2.5
+         parallel %i in 0..%n {
+             %narrow = cast f32 %i
+             %scaled = mul %narrow, %third
+             %wide = cast f64 %scaled
+             %sum = add %wide, %b
+             %large = cast u32 %sum
+             %low = cast i8 %i
+             %signed = sub %low, %byte
+             %small = cast u32 %signed
+             %chosen = select %is_many, %large, %small
+             store %x[%i], %chosen
+         }",
+    );
+    let call = |parameters, len| {
+        let ((device, log), mut x) = (logged_device(None), vec![0_u32; len]);
+        let device = device.with_shape(Shape { parameters, ..Simulator::SMALL_GPU });
+        let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(&mut x));
+        device.run(&program, &mut [Argument::Array(array)]).map(|_| {
+            let writes = log.lock().unwrap().commands.iter().filter(|&&command| command == "write").count();
+            (x, writes)
+        })
+    };
+    assert_eq!(call(500, 3), Ok((vec![3, 4, 5], 1)));
+    assert_eq!(call(4, 3), Ok((vec![3, 4, 5], 2)));
+    assert_eq!(call(4, 2), Ok((vec![u32::MAX - 1, u32::MAX], 2)));
+    assert!(matches!(call(1, 3), Err(Error::Unsupported { .. })));
 }
