@@ -1,4 +1,5 @@
-//! Cheaper integer division. GPUs have no instruction for it: 32 bits take about 17, and 64 bits 80.
+//! Cheaper integer division. GPUs have no instruction for it: 32 bits take about 17, and 64 bits far more.
+//! NVIDIA's assembler spends those even on a constant divisor.
 //!
 //! Where the divisor is known earlier than the dividend, its reciprocal is worked out in plain
 //! instructions, which then move to the host or out of the loop by themselves.
@@ -71,9 +72,9 @@ impl Divider<'_> {
         let is_invariant = |value| body.is_some_and(|body| !f.is_defined_in(value, body));
         let is_short = most_n < 1 << 31 || (most_n.max(most_d) <= 1 << 31);
         let method: Method = match ty {
-            // Every compiler knows this one.
-            Scalar::U32 if f.constant(d).is_some() && f.scalar(n).bits() <= 32 => return None,
-            Scalar::U32 if f.constant(d).is_some() => plainly,
+            _ if f.int_constant(d).is_some_and(|d| exact_multiplier(ty, d.unsigned_abs()).is_some()) => {
+                by_constant
+            }
             _ if self.uniform.has(f, d) && is_short => by_rounded_up_reciprocal,
             _ if self.uniform.has(f, d) || is_invariant(d) => by_rounded_down_reciprocal,
             Scalar::U64 => in_halves_if_small,
@@ -89,6 +90,9 @@ impl Divider<'_> {
 fn divide(b: &mut Builder, n: Value, d: Value, ty: Scalar, method: Method) -> [Value; 2] {
     let own = b.scalar(n);
     let [size_n, size_d] = [n, d].map(|x| {
+        if let Some(constant) = b.int_constant(x) {
+            return b.int(ty, constant.abs());
+        }
         let size = if own.is_signed() { b.unary(Unary::Abs, x) } else { x };
         let size = b.cast(own.unsigned(), size);
         b.cast(ty, size)
@@ -105,6 +109,24 @@ fn divide(b: &mut Builder, n: Value, d: Value, ty: Scalar, method: Method) -> [V
 
 fn plainly(b: &mut Builder, n: Value, d: Value) -> [Value; 2] {
     [Binary::Div, Binary::Rem].map(|op| b.binary(op, n, d))
+}
+
+/// For a divisor whose reciprocal, rounded up to the bits of `ty`, errs too little to change any quotient.
+fn exact_multiplier(ty: Scalar, d: u128) -> Option<u128> {
+    let shift = d.checked_ilog2()?;
+    let power = 1 << (ty.bits() + shift);
+    let multiplier = u128::div_ceil(power, d);
+    (multiplier * d - power <= 1 << shift).then_some(multiplier)
+}
+
+fn by_constant(b: &mut Builder, n: Value, d: Value) -> [Value; 2] {
+    let divisor = b.int_constant(d).expect("it was chosen for a constant").unsigned_abs();
+    let high = match exact_multiplier(b.scalar(n), divisor).filter(|_| !divisor.is_power_of_two()) {
+        Some(multiplier) => b.binary_int(Binary::MulHigh, n, multiplier as i128),
+        None => n,
+    };
+    let quotient = b.binary_int(Binary::Shr, high, divisor.ilog2().into());
+    [quotient, rest(b, n, quotient, d)]
 }
 
 /// Granlund and Montgomery's multiplier of 33 bits. The sum does not overflow for `n` up to 2^31, and

@@ -39,6 +39,22 @@ fn the_host_prepares_divisions_by_a_parameter() {
 }
 
 #[test]
+fn divisions_by_constants_become_products() {
+    for ty in integer_types() {
+        let arrays = [array(samples(ty, COUNT)), vec![0; 16 * COUNT]];
+        for d in samples(ty, 30).into_iter().chain([3, 7, 10, -8, 641].map(|d| Constant::int(ty, d))) {
+            let f = function(&[Type::Array(ty); 2], |b, i, p| {
+                let operands = [b.load(ty, p[0], i), b.literal(d)];
+                store_quotient_and_remainder(b, p[1], i, operands);
+            });
+            let case = Case::new(f, ALL);
+            assert_eq!([Binary::Div, Binary::Rem].map(|op| case.count(Op::Binary(op))), [0, 0]);
+            case.compare(COUNT as u32, &arrays, &[]);
+        }
+    }
+}
+
+#[test]
 fn a_threads_number_is_divided_without_a_correction() {
     let f = function(&[Type::Array(Scalar::U64), Scalar::U64.into()], |b, i, p| {
         store_quotient_and_remainder(b, p[0], i, [i, p[1]]);

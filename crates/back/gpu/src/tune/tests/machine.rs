@@ -130,7 +130,7 @@ fn estimate(function: Approximation, x: f32) -> f32 {
     match function {
         // As far off as the hardware may be, to either side.
         Approximation::Reciprocal if x.recip().is_normal() => {
-            let off = f64::from(x).recip() * (1.0 + if x.to_bits() % 3 == 0 { 5e-8 } else { -5e-8 });
+            let off = f64::from(x).recip() * (1.0 + if x.to_bits().is_multiple_of(3) { 5e-8 } else { -5e-8 });
             off as f32
         }
         Approximation::Reciprocal => x.recip(),
