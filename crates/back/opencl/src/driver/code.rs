@@ -47,7 +47,7 @@ impl Code {
         let mut options = needs.build_options().to_owned();
         if properties.is_pocl_3_1() {
             source.insert_str(0, pocl::DECLARATIONS);
-            options += pocl::OPTION;
+            options += pocl::options(kernel.threads);
         }
 
         let c_string = |text: &str| CString::new(text).expect("the writer makes no zero byte");

@@ -2,8 +2,13 @@
 //!
 //! That header is left out by defining its guard, and the little that the writer uses is declared instead.
 
-/// For `clBuildProgram`.
-pub const OPTION: &str = " -D_OPENCL_H_";
+/// What to add to the options of `clBuildProgram`, for groups of this many threads.
+///
+/// Its optimiser gets some kernels with barriers wrong. Only tests give a processor groups of several
+/// threads, and they gain by the quicker build too.
+pub fn options(threads: u32) -> &'static str {
+    if threads > 1 { " -D_OPENCL_H_ -cl-opt-disable" } else { " -D_OPENCL_H_" }
+}
 
 /// Goes before the program.
 pub const DECLARATIONS: &str = "\

@@ -127,10 +127,12 @@ impl Properties {
         self.software[0] != POCL
     }
 
-    /// Whether [its header can be left out](super::pocl).
+    /// Whether it is the driver for processors that [`pocl`](super::pocl) knows.
     pub fn is_pocl_3_1(&self) -> bool {
         let [platform, version, _] = &self.software;
-        platform == POCL && version.split(|c: char| !c.is_ascii_digit()).take(2).eq(["3", "1"])
+        self.kind == Kind::Cpu
+            && platform == POCL
+            && version.split(|c: char| !c.is_ascii_digit()).take(2).eq(["3", "1"])
     }
 
     /// Refuses a kernel whose results would not be the IR's.
