@@ -16,8 +16,9 @@ const MAX_STRIDE: u64 = 4;
 const MAX_ROW_SIZE: usize = 1200;
 const MAX_SIZE: usize = 2600;
 
-/// The rows of a stencil share loads. Those of a transpose fill whole sectors of memory.
-const STENCIL_ROWS: u32 = 4;
+/// The rows of a stencil share loads, but more would leave no registers to have them all in flight.
+/// Those of a transpose fill whole sectors of memory.
+const STENCIL_ROWS: u32 = 2;
 const TRANSPOSED_ROWS: u32 = 8;
 
 pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
