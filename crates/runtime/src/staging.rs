@@ -13,15 +13,17 @@ use trefoil_ir::Result;
 
 /// The most threads that copy at once, over all of a driver's queues.
 const MAX_THREADS: usize = 12;
-/// The size of a pinned buffer. A thread starts only for this much work, which dwarfs its start.
-const BUFFER_BYTES: usize = 2 << 20;
-/// Smaller pieces would spend more time in the driver than they gain by overlapping.
-const MIN_PIECE_BYTES: usize = 128 << 10;
+/// The smallest piece, as a share of a buffer. Smaller ones would spend more time in the driver than
+/// they gain by overlapping.
+const MAX_PIECES_IN_BUFFER: usize = 16;
 
 /// A driver's side of one copy. Offsets count from the start of the copy's range on the accelerator.
 pub trait Link: Sync {
     /// Pinned memory. Dropping it must be safe even while it is in transit.
     type Buffer: Send;
+
+    /// The size of a buffer: a power of two, whose transit dwarfs the driver's calls and a thread's start.
+    const BUFFER_BYTES: usize;
 
     /// A new buffer.
     fn pin(&self, bytes: usize) -> Result<Self::Buffer>;
@@ -36,7 +38,7 @@ pub trait Link: Sync {
     fn settle<'a>(&self, buffer: &'a mut Self::Buffer) -> Result<&'a mut [u8]>;
 }
 
-/// The pinned buffers that a driver's queues share: 48 MiB at most, made when first needed.
+/// The pinned buffers that a driver's queues share: 24 at most, made when first needed.
 ///
 /// A copy is complete when it returns. It may keep others waiting, so its queue should be idle first.
 pub struct Staging<B> {
@@ -58,8 +60,8 @@ impl<B: Send> Staging<B> {
     }
 
     /// Copies to the accelerator.
-    pub fn upload(&self, link: &impl Link<Buffer = B>, from: &[u8]) -> Result<()> {
-        let (threads, piece_bytes) = self.divide(from.len());
+    pub fn upload<L: Link<Buffer = B>>(&self, link: &L, from: &[u8]) -> Result<()> {
+        let (threads, piece_bytes) = self.divide(from.len(), L::BUFFER_BYTES);
         let pieces = Mutex::new((0..).step_by(piece_bytes).zip(from.chunks(piece_bytes)));
         self.share_out(link, threads, |pair| {
             while let Some((offset, piece)) = next(&pieces) {
@@ -72,8 +74,8 @@ impl<B: Send> Staging<B> {
     }
 
     /// Copies from the accelerator.
-    pub fn download(&self, link: &impl Link<Buffer = B>, to: &mut [u8]) -> Result<()> {
-        let (threads, piece_bytes) = self.divide(to.len());
+    pub fn download<L: Link<Buffer = B>>(&self, link: &L, to: &mut [u8]) -> Result<()> {
+        let (threads, piece_bytes) = self.divide(to.len(), L::BUFFER_BYTES);
         let pieces = Mutex::new((0..).step_by(piece_bytes).zip(to.chunks_mut(piece_bytes)));
         self.share_out(link, threads, |pair| {
             let request = |buffer: &mut B| match next(&pieces) {
@@ -91,21 +93,26 @@ impl<B: Send> Staging<B> {
     }
 
     /// The threads for a copy, and the size of its pieces.
-    fn divide(&self, bytes: usize) -> (usize, usize) {
-        let threads = (bytes / BUFFER_BYTES).clamp(1, self.threads);
-        (threads, (bytes / threads / 4).next_power_of_two().clamp(MIN_PIECE_BYTES, BUFFER_BYTES))
+    fn divide(&self, bytes: usize, buffer_bytes: usize) -> (usize, usize) {
+        let threads = (bytes / buffer_bytes).clamp(1, self.threads);
+        (
+            threads,
+            (bytes / threads / 4)
+                .next_power_of_two()
+                .clamp(buffer_bytes / MAX_PIECES_IN_BUFFER, buffer_bytes),
+        )
     }
 
     /// Runs `work` on this thread, and on more up to `threads` as far as they and their buffers can be had.
-    fn share_out(
+    fn share_out<L: Link<Buffer = B>>(
         &self,
-        link: &impl Link<Buffer = B>,
+        link: &L,
         threads: usize,
         work: impl Fn(&mut [B; 2]) -> Result<()> + Sync,
     ) -> Result<()> {
         let pin = |pair: Option<[B; 2]>| match pair {
             Some(pair) => Ok(pair),
-            None => Ok([link.pin(BUFFER_BYTES)?, link.pin(BUFFER_BYTES)?]),
+            None => Ok([link.pin(L::BUFFER_BYTES)?, link.pin(L::BUFFER_BYTES)?]),
         };
         // After a failure the buffers may still be in transit, so they are not kept.
         let run = |mut pair, slot: &mut Option<[B; 2]>| work(&mut pair).map(|()| *slot = Some(pair));

@@ -195,6 +195,8 @@ impl Transfer<'_> {
 impl Link for Transfer<'_> {
     type Buffer = Stage;
 
+    const BUFFER_BYTES: usize = 2 << 20;
+
     fn pin(&self, bytes: usize) -> Result<Stage> {
         let context = &self.stream.context;
         // SAFETY: the two calls belong together.

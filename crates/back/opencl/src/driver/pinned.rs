@@ -85,6 +85,9 @@ impl Transfer<'_> {
 impl Link for Transfer<'_> {
     type Buffer = Pinned;
 
+    /// A command with its event takes far longer than in CUDA.
+    const BUFFER_BYTES: usize = 8 << 20;
+
     fn pin(&self, bytes: usize) -> Result<Pinned> {
         let context = self.context;
         let failed = |status| context.error("pin memory", bytes as u64, status);

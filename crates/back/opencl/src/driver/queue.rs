@@ -147,9 +147,7 @@ impl Queue for Commands {
     fn launch(&mut self, code: &Handle, groups: u32, operands: &[Operand]) -> Result<()> {
         self.context.check()?;
         let status = downcast::<Code>(code)?.launch(self.context, &self.queue, groups, operands)?;
-        // SAFETY: the queue is alive. Without this a driver may hold the kernel back until the next wait.
-        let status =
-            status.result().err().unwrap_or_else(|| unsafe { (self.context.api.clFlush)(self.queue.id) });
+        // A wait always follows soon, and submits it. A flush before that would only add to the latency.
         self.enqueued("launch a kernel", status)
     }
 

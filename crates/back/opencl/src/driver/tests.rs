@@ -29,7 +29,7 @@ fn ranges_of_any_size_are_written_cleared_copied_and_read() {
     let (Some(plain), Some(staged)) = (driver(), separate(None)) else { return };
     for driver in [&*plain, &staged] {
         let mut queue = driver.queue().unwrap();
-        for size in [0, 1, 16, 1001, (64 << 10) + 1, (5 << 20) + 3] {
+        for size in [0, 1, 16, 1001, (64 << 10) + 1, (17 << 20) + 3] {
             let block = allocate(driver, 3 * size + 16).block;
             let at = |offset: usize| Address { block: block.clone(), offset: offset as u64 };
             let mut expected: Vec<u8> = (0..3 * size + 16).map(|n| (n % 251 + 1) as u8).collect();
