@@ -28,24 +28,29 @@ fn normalising_keeps_the_meaning() {
 
 #[test]
 fn devices_agree_with_interp() {
-    assert_agree(300, &[], DEVICES.iter().cloned().chain(interp()));
+    let (slow, others): (Vec<_>, Vec<_>) = DEVICES.iter().cloned().partition(|name| name == "opencl~gpu");
+    assert_agree(300, &[], others.into_iter().chain(interp()));
+    // PoCL takes long over these, and the simulator has run the same schedules.
+    assert_agree(50, &[], slow.into_iter().chain(interp()));
 }
 
-/// One device of each kind.
-fn fast_devices() -> impl Iterator<Item = String> {
-    let mut devices = DEVICES.clone();
+/// Runs on one device of each kind. OpenCL gets fewer programs, since PoCL compiles slowly.
+fn assert_agree_when_fast(types: &str) {
+    let mut devices: Vec<_> = DEVICES.iter().map(|name| format!("{name},math=fast")).collect();
     devices.dedup_by_key(|name| name.split([',', '~']).next().map(String::from));
-    devices.into_iter().map(|name| name + ",math=fast").chain(interp())
+    let (slow, others): (Vec<_>, Vec<_>) = devices.into_iter().partition(|name| name.starts_with("opencl"));
+    assert_agree(100, &[types], others.into_iter().chain(interp()));
+    assert_agree(25, &[types], slow.into_iter().chain(interp()));
 }
 
 #[test]
 fn fast_math_keeps_integers_and_checks_exact() {
-    assert_agree(100, &["--types=bool,i8,i16,i32,i64,u8,u16,u32,u64"], fast_devices());
+    assert_agree_when_fast("--types=bool,i8,i16,i32,i64,u8,u16,u32,u64");
 }
 
 #[test]
 fn fast_math_keeps_within_its_arrays() {
-    assert_agree(100, &["--types=f32,f64,i32"], fast_devices());
+    assert_agree_when_fast("--types=f32,f64,i32");
 }
 
 /// A device with no memory stands in for one that goes wrong.
