@@ -51,7 +51,7 @@ impl Body {
             patch: patch::largest(&serial, &ranges, axes),
             size: code_size(&serial, serial.body),
             has_loops: serial.contains(serial.body, Op::is_loop),
-            has_checks: serial.contains(serial.body, |op| matches!(op, Op::Check(..))),
+            has_checks: serial.contains(serial.body, is_check),
             scratch_bytes: if locals[1] > MAX_PRIVATE_BYTES { locals[1] } else { 0 },
             serial,
         }
@@ -70,6 +70,10 @@ pub fn local_bytes(f: &Function, inst: &InstData) -> u64 {
 fn code_size(f: &Function, region: Region) -> usize {
     f.walk(region).map(|inst| if matches!(f[inst].op, Op::Math(_)) { MATH_SIZE } else { 1 }).sum::<usize>()
         + 1
+}
+
+fn is_check(op: &Op) -> bool {
+    matches!(op, Op::Check(..))
 }
 
 fn writes(op: &Op) -> bool {

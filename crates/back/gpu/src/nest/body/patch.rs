@@ -1,6 +1,7 @@
 //! How many neighbouring iterations a thread gains by running at once.
 
-use super::{code_size, writes};
+use super::{code_size, is_check, writes};
+use crate::segments::with_nested;
 use std::collections::HashMap;
 use trefoil_ir::{Function, InstData, Op, Value};
 use trefoil_passes::analysis::{Lanes, Ranges};
@@ -23,9 +24,7 @@ const TRANSPOSED_ROWS: u32 = 8;
 
 pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
     let ops = || f.walk(f.body).map(|inst| &f[inst].op);
-    let is_check = |op: &Op| matches!(op, Op::Check(..));
-    let cannot_restart = ops().skip_while(|op| !writes(op)).any(is_check);
-    if cannot_restart || ops().any(|op| op.is_loop() || matches!(op, Op::Alloc(_) | Op::Print(_))) {
+    if !can_restart(f) || ops().any(|op| op.is_loop() || matches!(op, Op::Alloc(_) | Op::Print(_))) {
         return [1, 1];
     }
     let along = |from_end: usize| Lanes::along(f, ranges, f.params()[f.params().len() - from_end]);
@@ -36,6 +35,14 @@ pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
     // A patch that starts again runs in the plain function's order only if it is one row.
     let rows = if axes > 1 && !ops().any(is_check) { rows(&across, &along(2), &accesses) } else { 1 };
     [fitting(rows, MAX_SIZE / (size * columns as usize)), columns]
+}
+
+/// Whether all checks of a patch come before its first effect. Its iterations take turns with whole
+/// instructions, so a branch that checks and then writes has the next iteration's check after that write.
+fn can_restart(f: &Function) -> bool {
+    let holds = |inst, is_wanted: fn(&Op) -> bool| with_nested(f, inst).any(|inner| is_wanted(&f[inner].op));
+    let mut from_first_effect = f[f.body].insts.iter().skip_while(|&&inst| !holds(inst, writes));
+    !from_first_effect.any(|&inst| holds(inst, is_check))
 }
 
 /// A power of two, halved until it is at most `room`, or 1.
