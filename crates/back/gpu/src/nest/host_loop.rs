@@ -4,13 +4,10 @@ use super::{
     domain::Domain,
     made::Made,
     reduction::{Part, Reduction},
+    trips::inner_trips,
 };
 use crate::{call::Call, datum::Datum, envelope::Plan, routine::Routine};
-use trefoil_ir::{Binary, Constant, Function, Inst, Reducer, Result, eval::FixedOrder};
-use trefoil_passes::ahead_of;
-
-/// The trips assumed of a loop whose bounds the host cannot work out.
-const UNKNOWN_TRIPS: u64 = 32;
+use trefoil_ir::{Constant, Function, Inst, Reducer, Result, eval::FixedOrder};
 
 pub struct HostLoop {
     /// Gives the most trips of an inner parallel loop.
@@ -22,30 +19,7 @@ pub struct HostLoop {
 impl HostLoop {
     /// There is none for an iteration without parallel loops.
     pub fn new(nest: &Function, axes: &[Inst], iteration: Function) -> Option<Self> {
-        let inside = nest.walk(nest[axes[axes.len() - 1]].regions[0]);
-        let mut ahead = ahead_of(nest, axes[0]);
-        let mut most = None;
-        for inner in inside.map(|inst| &nest[inst]).filter(|inst| inst.op.is_parallel()) {
-            let is_known = |at: usize| !nest.is_defined_in(inner.operands[at], nest[axes[0]].regions[0]);
-            let trips = if is_known(1) {
-                // A triangle, as in `for j in i..n`, counts in full.
-                let start = if is_known(0) {
-                    ahead.value(inner.operands[0])
-                } else {
-                    ahead.new.int(nest.scalar(inner.operands[0]), 0)
-                };
-                let end = ahead.value(inner.operands[1]);
-                ahead.new.trip_count([start, end])
-            } else {
-                ahead.new.literal(UNKNOWN_TRIPS)
-            };
-            most = Some(most.map_or(trips, |most| ahead.new.binary(Binary::Max, most, trips)));
-        }
-        Some(Self {
-            inner_trips: Routine::new(&ahead.new.finish(&[most?])),
-            iteration,
-            plan: Made::default(),
-        })
+        Some(Self { inner_trips: Routine::new(&inner_trips(nest, axes)?), iteration, plan: Made::default() })
     }
 
     pub fn inner_trips(&self, arguments: &[Datum]) -> u64 {

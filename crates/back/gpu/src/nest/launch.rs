@@ -7,7 +7,7 @@ use super::{
 };
 use trefoil_ir::{Reducer, ThreadOp};
 
-/// The most terms that one launch stores, and the most teams that it starts.
+/// The most terms that one launch stores.
 const MAX_STORED: u64 = 1 << 23;
 
 /// The most iterations of a launch that prints, whose lines wait for its end.
@@ -24,8 +24,7 @@ pub struct Launch {
 /// The most iterations in one launch: a power of two, and whole runs of the fixed order.
 pub fn limit(situation: &Situation, schedule: Schedule, prints: bool) -> u64 {
     let terms = situation.reduction.terms.len().max(1) as u64;
-    let is_bounded = schedule.stores_terms || schedule.mapping == Mapping::Team;
-    let stored = is_bounded.then(|| 1 << (MAX_STORED / terms).max(Reducer::RUN).ilog2());
+    let stored = schedule.stores_terms.then(|| 1 << (MAX_STORED / terms).max(Reducer::RUN).ilog2());
     let limits = [stored, prints.then_some(MAX_PRINTING)];
     limits.into_iter().flatten().fold(situation.shape.launch_iterations.into(), u64::min)
 }
@@ -52,7 +51,8 @@ impl Launch {
                 let groups = layout.items.into();
                 (layout, groups)
             }
-            Mapping::Team => (Layout::new(piece, piece, [1, 1]), positions),
+            // Starting a group takes longer than a short iteration does.
+            Mapping::Team => (Layout::new(piece, piece, [1, 1]), positions.min(most_groups)),
             Mapping::Sweep => {
                 let stretch = positions.div_ceil(most_groups).next_power_of_two().max(Reducer::RUN);
                 (

@@ -18,6 +18,7 @@ mod reduction;
 mod schedule;
 mod terms;
 mod totals;
+mod trips;
 
 use crate::{call::Call, datum::Datum, routine::Routine};
 use domain::Domain;

@@ -32,7 +32,7 @@ pub enum Mapping {
     Flat(Patch),
     /// A group runs a tile of iterations, and shares their loads.
     Staged(Tiling),
-    /// A group runs one iteration.
+    /// A group runs one iteration at a time.
     Team,
     /// A group runs a stretch of iterations, and reduces their terms in the fixed order.
     Sweep,
@@ -117,6 +117,9 @@ const LIGHT_SIZE: usize = 64;
 
 /// The fewest trips of an inner loop that are worth sharing out or staging.
 const MIN_TRIPS: u64 = 16;
+
+/// A loop whose order is free costs one thread so little that sharing it out takes more trips to pay.
+pub const MIN_UNORDERED_TRIPS: u64 = 64;
 
 /// What a choice is made from.
 pub struct Situation<'a> {
@@ -214,8 +217,8 @@ impl Situation<'_> {
         let team = body.team.as_ref().filter(|_| self.shape.group_threads > 1)?;
         let (positions, warp) = (self.domain.positions(), u64::from(ThreadOp::WARP));
         let is_short = positions <= self.capacity() / 16;
-        let gains =
-            is_short && self.inner_trips >= MIN_TRIPS / 2 || team.is_denser && self.inner_trips >= MIN_TRIPS;
+        let least_trips = if is_short || team.has_ordered_loop { MIN_TRIPS } else { MIN_UNORDERED_TRIPS };
+        let gains = (is_short || team.is_denser) && self.inner_trips >= least_trips;
         let wants_more = positions < self.capacity() / warp && self.inner_trips >= 2 * Reducer::COLUMNS;
         gains.then(|| {
             self.shape.group_threads.min(if wants_more { Reducer::COLUMNS as u32 } else { ThreadOp::WARP })
@@ -243,6 +246,7 @@ impl Situation<'_> {
             let (least_groups, most_fetched) = if tiling.has_rows() { (1, 64) } else { (3, 128) };
             let can_be_large = members * staging.carried_words <= 64
                 && members as usize * staging.trip_size <= 512
+                && members as usize * staging.outer_size <= 8192
                 && groups >= least_groups * self.units();
             (1..=self.shape.shared_bytes.into()).contains(&shared_bytes)
                 && threads <= self.shape.group_threads

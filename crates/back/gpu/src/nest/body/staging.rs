@@ -15,6 +15,8 @@ pub struct Staging {
     /// From the nest's arguments to the loop's trips.
     pub trips: Routine,
     pub trip_size: usize,
+    /// The size of what comes before and after the loop.
+    pub outer_size: usize,
     /// The 32-bit registers that the loop's carried values take.
     pub carried_words: u32,
     loads: Vec<StagedLoad>,
@@ -81,6 +83,7 @@ impl Staging {
             at,
             trips: Routine::new(&trips(f, axes, [data.operands[0], data.operands[1]])),
             trip_size: trip_size(f, the_loop, &loads),
+            outer_size: code_size(f, f.body) - code_size(f, region),
             carried_words: data.results.iter().map(|&result| f.scalar(result).bits().div_ceil(32)).sum(),
             loads,
         })

@@ -1,7 +1,10 @@
 //! Whether a group of threads can run one iteration together, and what it gains by that.
 
 use super::writes;
-use crate::segments::{holds_parallel, segments};
+use crate::{
+    nest::reduction::Reduction,
+    segments::{holds_parallel, segments},
+};
 use std::collections::HashSet;
 use trefoil_ir::{Function, Inst, Op, Region, Value};
 use trefoil_passes::analysis::{Lanes, Ranges, Roots};
@@ -11,6 +14,8 @@ pub struct Team {
     pub function: Function,
     /// Whether neighbouring iterations of the inner loops touch memory closer together than those of the nest.
     pub is_denser: bool,
+    /// Whether an inner loop keeps the fixed order, for which a lone thread needs an array.
+    pub has_ordered_loop: bool,
     roots: Roots,
     written: HashSet<Value>,
 }
@@ -34,8 +39,10 @@ impl Team {
                 .all(|owner| !f[owner].op.is_parallel())
         };
         let is_denser = loops.iter().filter(is_outermost).map(gain).sum::<isize>() > 0;
+        let has_ordered_loop = loops.iter().any(|&inner| Reduction::of(&f, &f[inner]).is_ordered());
         let roots = Roots::new(&f);
-        let team = Self { is_denser, written: roots.written(&f, f.body), roots, function: f };
+        let team =
+            Self { is_denser, has_ordered_loop, written: roots.written(&f, f.body), roots, function: f };
         team.can_share(team.function.body).then_some(team)
     }
 

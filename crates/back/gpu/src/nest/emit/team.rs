@@ -1,10 +1,10 @@
-//! The kernel in which a group runs one iteration, and shares out the parallel loops inside it.
+//! The kernel in which a group runs one iteration at a time, and shares out the parallel loops inside it.
 //!
 //! All threads follow the iteration's control flow. Code between the loops runs in all of them, or,
 //! if it touches an array that the nest writes, in the leader alone, which hands its results round.
 
 use super::{
-    Emitter,
+    Arithmetic, Emitter,
     output::Output,
     sweep::{Crew, inner_loop},
 };
@@ -16,13 +16,16 @@ use trefoil_ir::{Region, Rewrite, Rewriter, Value, Values};
 
 pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, output: &Output) {
     let team = body.team.as_ref().expect("the schedule has seen to that");
-    let point = e.point_at(e.group);
-    e.position = point.position;
-    e.reporting(|e| {
-        let arguments = e.arguments(&point);
-        let terms = InTeam { e, team }.splice_function(&team.function, &arguments);
-        let is_leader = e.is_leader();
-        e.when(is_leader, |e| output.take(e, &terms, point.position));
+    let groups = e.div_up(e.layout.workers, u64::from(e.threads));
+    e.stepping([e.group, e.layout.positions, groups], |e, number| {
+        let point = e.point_at(number);
+        e.position = point.position;
+        e.reporting(|e| {
+            let arguments = e.arguments(&point);
+            let terms = InTeam { e, team }.splice_function(&team.function, &arguments);
+            let is_leader = e.is_leader();
+            e.when(is_leader, |e| output.take(e, &terms, point.position));
+        });
     });
 }
 
