@@ -1,6 +1,6 @@
 //! The devices that tests run on: those of users, and some that only tests have.
 
-use crate::{Ptxas, Simulator};
+use crate::{Ptxas, Recording, Simulator};
 use std::{env, io::Write, sync::Arc};
 use trefoil_cpu::{Cpu, Isa};
 use trefoil_gpu::{Gpu, Writer};
@@ -21,6 +21,11 @@ const OPENCL_C: Writer = Writer { stage: "opencl", write: trefoil_opencl::source
 /// | `opencl~gpu` | as `opencl~tiny`, with a GPU's schedules even if the device is a processor |
 /// | any simulator, with `~ptx` last | each kernel's PTX must also pass NVIDIA's assembler |
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
+    open_recording(name, None)
+}
+
+/// As [`open_device`]. A simulator adds the kernels that it compiles to the recording.
+pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dyn Device>> {
     let (name, suffix) = split_suffix(name);
     let spec = Spec::parse(&name)?;
     let unknown = || Error::invalid(&Loc::default(), format!("`{}` takes no suffix `{suffix}`", spec.kind()));
@@ -40,7 +45,7 @@ pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
             } else {
                 Simulator::new(shape)
             };
-            gpu(Arc::new(simulator), PTX, shape)
+            gpu(Arc::new(simulator.recording(recording)), PTX, shape)
         }
         (_, "") => trefoil_devices::open(&name),
         ("cuda", "~tiny") => {

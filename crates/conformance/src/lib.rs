@@ -19,13 +19,13 @@ mod target;
 mod test_file;
 
 pub use case::{Case, Data};
-pub use devices::{available_devices, open_device, report_skip, usual_devices};
+pub use devices::{available_devices, open_device, open_recording, report_skip, usual_devices};
 pub use differential::{Comparison, Verdict};
 pub use generate::{Limits, generate};
 pub use guarded::{Fenced, Guarded};
 pub use outcome::{Difference, Outcome};
 pub use ptxas::Ptxas;
 pub use shrink::shrink;
-pub use simulator::Simulator;
+pub use simulator::{Recording, Simulator};
 pub use target::Target;
 pub use test_file::{TestFile, write_test};

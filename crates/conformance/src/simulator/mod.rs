@@ -12,14 +12,18 @@ mod scratch;
 use crate::Ptxas;
 use code::Code;
 use queue::{Block, LazyQueue, misuse};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use trefoil_ir::{Error, Result};
 use trefoil_runtime::{Driver, Dump, Handle, Kernel, Queue, Shape, with_large_stack};
+
+/// The kernels that a simulator has compiled.
+pub type Recording = Arc<Mutex<Vec<Kernel>>>;
 
 /// A simulated accelerator. Any breach of the driver's contract is an `Error::Internal`.
 pub struct Simulator {
     shape: Shape,
     assembler: Option<Ptxas>,
+    recording: Option<Recording>,
 }
 
 impl Simulator {
@@ -35,12 +39,17 @@ impl Simulator {
 
     /// An accelerator of this shape.
     pub fn new(shape: Shape) -> Self {
-        Self { shape, assembler: None }
+        Self { shape, assembler: None, recording: None }
     }
 
     /// One that also passes each kernel's PTX through the assembler.
     pub fn assembling(shape: Shape, assembler: Ptxas) -> Self {
-        Self { shape, assembler: Some(assembler) }
+        Self { assembler: Some(assembler), ..Self::new(shape) }
+    }
+
+    /// The same, but it adds each kernel that it compiles to the recording, if there is one.
+    pub fn recording(self, recording: Option<Recording>) -> Self {
+        Self { recording, ..self }
     }
 }
 
@@ -64,6 +73,9 @@ impl Driver for Simulator {
     }
 
     fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
+        if let Some(recording) = &self.recording {
+            recording.lock().unwrap_or_else(PoisonError::into_inner).push(kernel.clone());
+        }
         with_large_stack(|| {
             rules::check(kernel, self.shape).map_err(|what| defect(&kernel.entry().name, &what))?;
             if let Some(assembler) = &self.assembler {

@@ -11,6 +11,7 @@ mod lineup;
 mod memory;
 mod order;
 mod process;
+mod schedules;
 mod threads;
 
 use trefoil::{Device, kernel, parallel};

@@ -1,0 +1,143 @@
+//! Groups that run a tile of iterations in step, and stage their loads in shared memory.
+
+use super::{Lineup, SMALL, TINY, around, bytes, count, floats, reduces_stored_terms};
+use trefoil::{Value, kernel, parallel};
+use trefoil_ir::{Scalar, ThreadOp};
+use trefoil_runtime::Kernel;
+
+fn stages(element: Scalar) -> impl Fn(&Kernel) -> bool {
+    move |kernel| count(kernel, |op| op == ThreadOp::Shared(element)) > 0
+}
+
+#[test]
+fn products_of_matrices_fill_tiles_and_batches_in_part() {
+    #[kernel]
+    fn multiply(a: &[f32], b: &[f32], c: &mut [f32], [height, width, depth]: [usize; 3]) {
+        for i in parallel(0..height) {
+            for j in parallel(0..width) {
+                for k in 0..depth {
+                    c[i * width + j] += a[i * depth + k] * b[k * width + j];
+                }
+            }
+        }
+    }
+    let lineup = Lineup::open();
+    let small = [[9, 9, 16], [16, 16, 17], [15, 17, 31], [17, 15, 32], [31, 33, 33], [33, 65, 49]];
+    for sizes @ [height, width, depth] in small.into_iter().chain([[65, 127, 16], [129, 257, 17]]) {
+        let (a, b) = (floats(height * depth), floats(depth * width));
+        returns!(lineup, multiply(&a, &b, &mut c, sizes); c = floats(height * width));
+    }
+    lineup.has_compiled(SMALL, 4, stages(Scalar::F32));
+    faults!(lineup, multiply(&floats(400), &floats(399), &mut floats(400), [20; 3]));
+}
+
+#[test]
+fn tiles_of_a_stack_of_matrices_hand_in_their_terms() {
+    #[kernel]
+    fn digest(a: &[u8], b: &[f64], [layers, side]: [usize; 2], start: i8, end: i8) -> (f64, u64) {
+        let (mut least, mut hash) = (f64::MAX, 0);
+        for layer in parallel(0..layers) {
+            for i in parallel(0..side) {
+                for j in parallel(0..side) {
+                    let mut sum = 0.0;
+                    for k in start..end {
+                        let row = (k as isize + 128) as usize;
+                        sum += (a[(layer * side + i) * 256 + row] % 2) as f64 * b[row * side + j] - k as f64;
+                    }
+                    least = least.min(sum);
+                    hash ^= sum.to_bits().wrapping_mul((layer + 3 * i + 7 * j) as u64);
+                }
+            }
+        }
+        (least, hash)
+    }
+    let lineup = Lineup::open();
+    for (sizes @ [layers, side], start, end) in [([2, 15], -128, 127), ([3, 9], 110, 127), ([33, 16], -9, 7)]
+    {
+        let b: Vec<f64> = bytes(256 * side).into_iter().map(|byte| f64::from(byte % 2) / 4.0).collect();
+        returns!(lineup, digest(&bytes(layers * side * 256), &b, sizes, start, end));
+    }
+    lineup.has_compiled(TINY, 1, stages(Scalar::U8));
+    lineup.has_compiled(TINY, 1, reduces_stored_terms);
+}
+
+#[test]
+fn a_row_of_iterations_shares_records() {
+    #[derive(Clone, Copy, Value)]
+    struct Charge {
+        place: f64,
+        strength: f32,
+    }
+    #[kernel]
+    fn field(charges: &[Charge], places: &mut [f64]) -> f64 {
+        let mut energy = 0.0;
+        for i in parallel(0..places.len()) {
+            let mut force = 0.0;
+            for charge in charges {
+                force += (charge.place - places[i]) * charge.strength as f64;
+            }
+            places[i] = force;
+            energy += force / 3.0;
+        }
+        energy
+    }
+    let lineup = Lineup::open();
+    let few = around(&[128]).flat_map(|n| [(n, 128), (n, 257)]);
+    for (n, charges) in few.chain([(65, 16), (1535, 31), (3073, 17), (8193, 16)]) {
+        let charge = |strength: f32| Charge { place: f64::from(strength).abs(), strength };
+        let charges: Vec<Charge> = floats(charges).into_iter().map(charge).collect();
+        returns!(lineup, field(&charges, &mut places); places = Vec::from_iter(floats(n).into_iter().map(f64::from)));
+    }
+    lineup.has_compiled(SMALL, 3, stages(Scalar::F64));
+}
+
+#[test]
+fn rows_that_threads_walk_alone_are_loaded_together() {
+    #[kernel]
+    fn apply(matrix: &[f32], x: &[f32], out: &mut [f32]) {
+        for i in parallel(0..out.len()) {
+            let mut sum = 0.0;
+            for k in 0..x.len() {
+                sum += matrix[i * x.len() + k] * x[k];
+            }
+            out[i] = sum;
+        }
+    }
+    let lineup = Lineup::open();
+    for (height, width) in [(65, 32), (127, 33), (129, 63), (257, 130)] {
+        returns!(lineup, apply(&floats(height * width), &floats(width), &mut out); out = vec![0.0; height]);
+    }
+    lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::F32)) == 2);
+}
+
+#[test]
+fn much_code_around_the_loop_is_not_repeated_for_a_large_patch() {
+    #[kernel]
+    fn stir(x: u32) -> u32 {
+        let x = (x ^ x >> 15).wrapping_mul(0x2c1b_3c6d);
+        let x = (x ^ x >> 12).wrapping_mul(0x297a_2d39);
+        let x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
+        (x ^ x >> 13).wrapping_mul(0x846c_a68b)
+    }
+    #[kernel]
+    fn stir_well(x: u32) -> u32 {
+        stir(stir(stir(stir(stir(x)))))
+    }
+    #[kernel]
+    fn layer(x: &[u32], out: &mut [u32], side: usize, depth: usize) {
+        for i in parallel(0..side) {
+            for j in parallel(0..side) {
+                let mut sum = 0_u32;
+                for k in 0..depth {
+                    sum = sum.wrapping_add(x[i + k].wrapping_mul(x[j + k]));
+                }
+                out[i * side + j] = stir_well(stir_well(stir_well(stir_well(sum))));
+            }
+        }
+    }
+    let lineup = Lineup::open();
+    returns!(lineup, layer(&super::numbers(200, 999), &mut out, 182, 16); out = vec![0; 182 * 182]);
+    lineup.has_compiled(SMALL, 1, |kernel| {
+        stages(Scalar::U32)(kernel) && kernel.entry().walk(kernel.entry().body).count() < 10_000
+    });
+}
