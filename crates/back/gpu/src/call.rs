@@ -1,7 +1,8 @@
 //! One running call: its launches and copies, and when the host must wait for them.
 //!
 //! Commands are asynchronous. Before the host shows or uses anything that a fault of theirs would
-//! have prevented, it *settles* the launches that can fault.
+//! have prevented, it *settles* the launches that can fault. Until then it may hold values that a
+//! check of theirs has refused, such as an index that is out of bounds.
 
 use crate::{
     code::Code,
@@ -13,6 +14,9 @@ use crate::{
 use smallvec::SmallVec;
 use trefoil_ir::{Constant, Error, Result, Scalar, Table};
 use trefoil_runtime::{DeviceState, Dump, Handle, Operand, Shape, Site};
+
+/// The launches after which a call settles, since a loop that follows a fault may have no end in sight.
+const SETTLING_LAUNCHES: u64 = 64;
 
 pub struct Call<'a> {
     stream: Loan<'a>,
@@ -100,8 +104,13 @@ impl<'a> Call<'a> {
         Ok(crate::routine::element(&word, 0, ty))
     }
 
+    /// Writes one element. This waits only if the index shows that a launch has faulted.
     pub fn store(&mut self, array: &View, index: u64, value: Constant) -> Result<()> {
         let (size, word) = (value.ty().bytes(), value.bits().to_le_bytes());
+        if index >= array.bytes() / size {
+            self.settle()?;
+            return Err(Error::Internal(format!("no check has refused a store at index {index}")));
+        }
         self.stream.commands.start().write(&array.at(index * size), &word[..size as usize])
     }
 
@@ -124,6 +133,9 @@ impl<'a> Call<'a> {
 
     /// Starts a kernel, which is compiled on first use. An error may be the fault of an earlier launch.
     pub fn launch(&mut self, code: &Code, groups: u32, arguments: &[Datum]) -> Result<()> {
+        if self.launches.is_multiple_of(SETTLING_LAUNCHES) {
+            self.settle()?;
+        }
         let pool = &self.stream.accelerator.pool;
         let handle = code.compiled(&*self.stream.accelerator.driver, self.dump)?;
         let launch = Launch { code, handle, groups, arguments };

@@ -65,6 +65,72 @@ fn the_fault_of_an_early_launch_hides_all_that_follows() {
     });
 }
 
+/// Only the first use of `at` is checked, along with the loop that follows it.
+#[kernel]
+fn store_later(x: &mut [u32], at: usize, out: &mut [u32]) {
+    x[at] = 1;
+    for i in 1..x.len() {
+        x[i] += x[i - 1];
+    }
+    for i in parallel(0..out.len()) {
+        out[i] = 2;
+    }
+    x[at] = 99;
+}
+
+#[test]
+fn a_store_after_a_failed_check_touches_no_other_memory() {
+    on_each_device(|device, _| {
+        let mut buffer = device.upload(&[0; 8]).unwrap();
+        for at in [6, usize::MAX] {
+            let result = store_later::run(device, &mut buffer.slice_mut(..4).unwrap(), at, &mut [0]);
+            assert_eq!(fault(result), format!("index out of bounds: the len is 4 but the index is {at}"));
+            assert_eq!(buffer.to_vec().unwrap()[4..], [0; 4], "{device:?}");
+        }
+    });
+}
+
+static SQUARES: [u32; 20] =
+    [0, 1, 4, 9, 16, 25, 36, 49, 64, 81, 100, 121, 144, 169, 196, 225, 256, 289, 324, 361];
+
+#[kernel]
+fn look_up_later(x: &mut [u32], at: usize) -> u32 {
+    assert!(at < 20, "no such square");
+    for i in 1..x.len() {
+        x[i] += x[i - 1];
+    }
+    for i in parallel(0..x.len()) {
+        x[i] += 2;
+    }
+    SQUARES[at]
+}
+
+#[test]
+fn a_table_is_not_read_after_a_failed_check() {
+    on_each_device(|device, _| {
+        assert_eq!(look_up_later::run(device, &mut [1, 2], 19), Ok(361), "{device:?}");
+        assert_eq!(fault(look_up_later::run(device, &mut [1, 2], 20)), "no such square", "{device:?}");
+    });
+}
+
+#[kernel]
+fn check_then_count(x: &[u32], trips: u64, bins: &mut [u64; 4]) {
+    for i in parallel(0..x.len()) {
+        assert!(x[i] != 0, "a zero at {i}");
+    }
+    for i in parallel(0..trips) {
+        bins[(i % 4) as usize] += 1;
+    }
+}
+
+#[test]
+fn a_fault_ends_the_call_before_a_loop_of_countless_launches() {
+    on_each_device(|device, _| {
+        let result = check_then_count::run(device, &[1, 0], 1 << 62, &mut [0; 4]);
+        assert_eq!(fault(result), "a zero at 1", "{device:?}");
+    });
+}
+
 #[kernel]
 fn total_unless_marked(rows: &[[u64; 20]]) -> u64 {
     let mut offset = vec![0; rows.len()];

@@ -122,7 +122,8 @@ pub enum Effect {
         arguments: Vec<Place>,
         results: Vec<Register>,
     },
-    /// Comes now and then while loops run, which might never end after a fault that the host has not seen.
+    /// Asks for a fault that the host has not seen. It comes now and then while loops run, which might
+    /// never end after one, and where only one can explain an index beyond a table.
     Poll,
 }
 
@@ -194,6 +195,9 @@ impl Routine {
                 Step::Release(slot) => *frame.slot(slot) = None,
                 Step::Len { to, array } => frame[to] = frame.array(array).len(),
                 Step::Lookup { to, ty, ref table, index } => {
+                    if frame[index] >= table.bytes.len() as u64 / ty.bytes() {
+                        perform(&Effect::Poll, frame)?;
+                    }
                     frame[to] = element(&table.bytes, frame[index], ty)
                 }
 
