@@ -1,7 +1,7 @@
 //! A nest with some of its loops taken as axes: its kernels, and how a call runs them.
 
 use super::{
-    body::{Body, Staging},
+    body::{Body, Order, Staging},
     domain::{Domain, Span},
     emit::{self, Source},
     histograms::Histogram,
@@ -43,6 +43,7 @@ const TYPICAL_BINS: u64 = 256;
 pub struct Grid {
     nest: Arc<Function>,
     axes: usize,
+    order: Order,
     reduction: Reduction,
     checked: Body,
     unchecked: Option<Unchecked>,
@@ -83,14 +84,17 @@ impl Grid {
         let checked = iteration(nest, axes);
         let interior =
             (size(nest, nest.body) <= MAX_HOISTED_SIZE).then(|| Interior::new(nest, axes)).flatten();
+        let usual = interior.as_ref().map_or(&checked, |interior| &interior.iteration);
+        let order = Order::densest(usual, axes.len());
         Self {
             nest: nest.clone(),
             axes: axes.len(),
+            order,
             reduction: Reduction::of(nest, &nest[axes[0]]),
-            checked: Body::new(&checked, axes.len()),
+            checked: Body::new(&checked, axes.len(), order),
             unchecked: interior.map(|Interior { guard, iteration, has_edges }| Unchecked {
                 guard: Routine::new(&guard),
-                body: Body::new(&iteration, axes.len()),
+                body: Body::new(&iteration, axes.len(), order),
                 has_edges,
             }),
             histograms: Histogram::all(nest, axes[axes.len() - 1]),
@@ -110,8 +114,9 @@ impl Grid {
         initial: &[Constant],
     ) -> Result<Vec<Constant>> {
         let inner_trips = self.host_loop.as_ref().map_or(0, |host_loop| host_loop.inner_trips(arguments));
+        let arranged = self.order.arranged(domain.clone());
         let situation =
-            self.situation(call.shape(), domain, inner_trips, |param| arguments[param].array().len());
+            self.situation(call.shape(), &arranged, inner_trips, |param| arguments[param].array().len());
         match &self.host_loop {
             Some(host_loop) if situation.suits_the_host() => {
                 host_loop.run(call, arguments, domain, &self.reduction, initial)
@@ -128,7 +133,7 @@ impl Grid {
             _ => 1,
         };
         let span = |axis: usize| Span { start: 0, count: known_counts[axis].unwrap_or(usual(axis)) };
-        let domain = Domain((0..self.axes).map(span).collect());
+        let domain = self.order.arranged(Domain((0..self.axes).map(span).collect()));
         let situation = self.situation(shape, &domain, TYPICAL_TRIPS, |_| TYPICAL_BINS);
         let has_edges = self.unchecked.as_ref().is_some_and(|unchecked| unchecked.has_edges);
         let (schedule, unchecked) = self.choose(&situation, [!has_edges, true], |_| TYPICAL_TRIPS);
@@ -191,7 +196,7 @@ impl Grid {
         let guarded = self
             .unchecked
             .as_ref()
-            .map(|unchecked| Domain::from_bounds(&unchecked.guard.evaluate(arguments)));
+            .map(|unchecked| self.order.arranged(Domain::from_bounds(&unchecked.guard.evaluate(arguments))));
         let interior = guarded.as_ref().unwrap_or(domain);
         let trips = |staging: &Staging| staging.trips.evaluate(arguments)[0].scalar().bits();
         let (schedule, version) =
@@ -199,7 +204,10 @@ impl Grid {
         let room_for_core = if version == Version::Core { interior } else { domain };
 
         let mut totals = Totals::new(&self.reduction);
-        for piece in domain.pieces(launch::limit(situation, schedule, self.prints)) {
+        // Launches follow each other in the source's order, so the first to fault has the first fault.
+        let in_source_order = self.order.arranged(domain.clone());
+        for piece in in_source_order.pieces(launch::limit(situation, schedule, self.prints)) {
+            let piece = self.order.arranged(piece);
             let launch = Launch::new(situation, schedule, &piece, room_for_core);
             let output = self.launch(call, arguments, schedule, version, launch)?;
             if schedule.stores_terms {
@@ -257,8 +265,15 @@ impl Grid {
 
     fn build(&self, Key { schedule, unchecked, assumed }: Key, shape: Shape) -> Code {
         let ([core, frame], histograms) = (self.bodies(unchecked), &self.histograms);
-        let source =
-            Source { nest: &self.nest, axes: self.axes, reduction: &self.reduction, core, frame, histograms };
+        let source = Source {
+            nest: &self.nest,
+            axes: self.axes,
+            order: self.order,
+            reduction: &self.reduction,
+            core,
+            frame,
+            histograms,
+        };
         let (function, reports) = emit::kernel(&source, schedule);
         Code::new(&function, schedule.threads, reports, shape, assumed)
     }

@@ -124,6 +124,7 @@ pub const MIN_UNORDERED_TRIPS: u64 = 64;
 /// What a choice is made from.
 pub struct Situation<'a> {
     pub shape: Shape,
+    /// In the order of the bodies.
     pub domain: &'a Domain,
     pub reduction: &'a Reduction,
     /// The most trips of a parallel loop within the iteration.

@@ -136,8 +136,50 @@ fn a_transpose_runs_several_rows_at_once() {
         let x = numbers(height * width, u32::MAX);
         returns!(lineup, transpose(&x, &mut out, height, width); out = vec![0; x.len()]);
     }
-    lineup.has_compiled(SMALL, 1, loads_widely);
-    lineup.has_compiled(TINY, 1, loads_widely);
+    let is_wide = |kernel: &Kernel| loads_widely(kernel) && wide_stores(kernel) > 1;
+    lineup.has_compiled(SMALL, 1, is_wide);
+    lineup.has_compiled(TINY, 1, is_wide);
+}
+
+#[test]
+fn threads_walk_down_columns_but_faults_and_ties_go_by_rows() {
+    #[kernel]
+    fn look_up(table: &[u32], keys: &[u32], out: &mut [u32], [layers, height, width]: [i32; 3]) {
+        for layer in parallel(0..layers) {
+            for y in parallel(-2..height - 2) {
+                for i in parallel(0..width) {
+                    let at = ((layer * width + i) * height + y + 2) as usize;
+                    let before = if i > 0 { keys[at - height as usize] } else { 7 };
+                    out[at] = table[keys[at] as usize] + before + y.unsigned_abs();
+                }
+            }
+        }
+    }
+    #[kernel]
+    fn last_peak(x: &[u32], height: usize, width: usize) -> (usize, usize) {
+        let (mut peak, mut at) = (0, (0, 0));
+        for y in parallel(0..height) {
+            for i in parallel(0..width) {
+                if x[i * height + y] >= peak {
+                    (peak, at) = (x[i * height + y], (y, i));
+                }
+            }
+        }
+        at
+    }
+    let (lineup, table) = (Lineup::open(), numbers(100, 999));
+    for sizes in [[1, 1, 40], [1, 40, 1], [3, 20, 7], [2, 35, 33], [1, 132, 100], [1, 3, 8200]] {
+        let [layers, height, width] = sizes.map(|size| size as usize);
+        let n = layers * height * width;
+        returns!(lineup, look_up(&table, &indices(n, &[]), &mut out, sizes); out = vec![0; n]);
+        returns!(lineup, last_peak(&numbers(n, 30), height, width));
+        for wrong in
+            [[height - 1, height * (width - 1)], [n / 2 + 1, (n / 2 + height / 2 + 3) % n], [n - 1, n / 3]]
+        {
+            faults!(lineup, look_up(&table, &indices(n, &wrong), &mut vec![0; n], sizes));
+        }
+    }
+    lineup.has_compiled(TINY, 2, loads_widely);
 }
 
 #[test]

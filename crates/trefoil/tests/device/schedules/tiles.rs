@@ -141,3 +141,23 @@ fn much_code_around_the_loop_is_not_repeated_for_a_large_patch() {
         stages(Scalar::U32)(kernel) && kernel.entry().walk(kernel.entry().body).count() < 10_000
     });
 }
+
+#[test]
+fn a_product_of_matrices_stored_by_columns_is_staged_too() {
+    #[kernel]
+    fn multiply(a: &[f32], b: &[f32], c: &mut [f32], [height, width, depth]: [usize; 3]) {
+        for i in parallel(0..height) {
+            for j in parallel(0..width) {
+                for k in 0..depth {
+                    c[j * height + i] += a[k * height + i] * b[j * depth + k];
+                }
+            }
+        }
+    }
+    let lineup = Lineup::open();
+    for sizes @ [height, width, depth] in [[9, 17, 16], [33, 15, 31], [65, 130, 17]] {
+        let (a, b) = (floats(height * depth), floats(depth * width));
+        returns!(lineup, multiply(&a, &b, &mut c, sizes); c = floats(height * width));
+    }
+    lineup.has_compiled(SMALL, 2, stages(Scalar::F32));
+}

@@ -1,18 +1,23 @@
 //! One iteration of a nest, and what schedules need to know of it.
 
 mod arena;
+mod order;
 mod patch;
 mod serial;
 mod staging;
 mod team;
 mod wide;
 
+pub use order::Order;
 pub use serial::serialize;
 pub use staging::{StagedLoad, Staging};
 pub use team::Team;
 
 use trefoil_ir::{Function, InstData, Op, Region, Scalar};
-use trefoil_passes::{analysis::Ranges, hoist_elements, simplify};
+use trefoil_passes::{
+    analysis::{Lanes, Ranges},
+    hoist_elements, simplify,
+};
 
 /// The most local arrays that a thread keeps for itself. A driver reserves that much for every thread
 /// that the device can hold.
@@ -21,9 +26,12 @@ const MAX_PRIVATE_BYTES: u64 = 4096;
 /// The instructions that a math function counts for.
 const MATH_SIZE: usize = 24;
 
+/// Accesses whose neighbours lie further apart than so many elements have nothing to merge with.
+const MAX_STRIDE: u64 = 4;
+
 pub struct Body {
-    /// Takes the nest's arguments and a `u64` for each index, and gives the terms. Of its parallel loops,
-    /// only those that must keep the fixed order are left.
+    /// Takes the nest's arguments and a `u64` for each index, in the grid's [`Order`], and gives the terms.
+    /// Of its parallel loops, only those that must keep the fixed order are left.
     pub serial: Function,
     /// How a group can run the iteration's parallel loops, if it can.
     pub team: Option<Team>,
@@ -39,8 +47,8 @@ pub struct Body {
 
 impl Body {
     /// From a function that [`trefoil_passes::iteration`] made.
-    pub fn new(iteration: &Function, axes: usize) -> Self {
-        let whole = simplify(&arena::separate_locals(&wide::widen_indices(iteration, axes)));
+    pub fn new(iteration: &Function, axes: usize, order: Order) -> Self {
+        let whole = simplify(&arena::separate_locals(&wide::widen_indices(iteration, axes, order)));
         let serial = simplify(&hoist_elements(&simplify(&serial::serialize_unordered(&whole))));
         let locals = [&whole, &serial].map(|f| f.walk(f.body).map(|inst| local_bytes(f, &f[inst])));
         let locals = locals.map(|sizes| sizes.fold(0, u64::saturating_add));
@@ -70,6 +78,11 @@ pub fn local_bytes(f: &Function, inst: &InstData) -> u64 {
 fn code_size(f: &Function, region: Region) -> usize {
     f.walk(region).map(|inst| if matches!(f[inst].op, Op::Math(_)) { MATH_SIZE } else { 1 }).sum::<usize>()
         + 1
+}
+
+/// Whether it is an access whose lanes do not lie close together.
+fn is_scattered(inst: &InstData, lanes: &Lanes) -> bool {
+    inst.op.is_access() && lanes.access_stride(inst).is_none_or(|stride| stride.unsigned_abs() > MAX_STRIDE)
 }
 
 fn is_check(op: &Op) -> bool {

@@ -1,6 +1,6 @@
 //! How many neighbouring iterations a thread gains by running at once.
 
-use super::{code_size, is_check, writes};
+use super::{MAX_STRIDE, code_size, is_check, writes};
 use crate::segments::with_nested;
 use std::collections::HashMap;
 use trefoil_ir::{Function, InstData, Op, Value};
@@ -9,9 +9,6 @@ use trefoil_passes::analysis::{Lanes, Ranges};
 /// The widest access, and the narrowest that is worth making.
 const VECTOR_BYTES: u64 = 16;
 const WORD_BYTES: u64 = 4;
-
-/// Accesses whose neighbours lie further apart than so many elements have nothing to merge with.
-const MAX_STRIDE: u64 = 4;
 
 /// The most instructions in a row of a patch, and in all of it before its loads are shared.
 const MAX_ROW_SIZE: usize = 1200;

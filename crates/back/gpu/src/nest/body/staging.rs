@@ -1,6 +1,6 @@
 //! Finds an inner loop that all iterations run alike, and the loads in it that a group can make for them.
 
-use super::{code_size, writes};
+use super::{code_size, is_scattered, writes};
 use crate::{nest::schedule::Tiling, routine::Routine, segments::with_nested};
 use std::collections::{BTreeSet, HashMap};
 use trefoil_ir::{Builder, Definition, Function, Inst, Op, Rewrite, Rewriter, Value};
@@ -73,9 +73,7 @@ impl Staging {
                 bytes: ty.bytes(),
                 recipe: recipe(f, operands),
                 differs: [ROW, COLUMN].map(|side| of(operands) & side != 0),
-                is_dense_in_trips: along_trips
-                    .access_stride(&f[inst])
-                    .is_some_and(|stride| stride.abs() <= 4),
+                is_dense_in_trips: !is_scattered(&f[inst], &along_trips),
             })
         };
         let loads: Vec<StagedLoad> = f[region].insts.iter().filter_map(staged).collect();

@@ -1,6 +1,6 @@
 //! Whether a group of threads can run one iteration together, and what it gains by that.
 
-use super::writes;
+use super::{is_scattered, writes};
 use crate::{
     nest::reduction::Reduction,
     segments::{holds_parallel, segments},
@@ -75,8 +75,5 @@ fn with_nested<'f>(f: &'f Function, insts: &'f [Inst]) -> impl Iterator<Item = I
 }
 
 fn scattered_accesses(f: &Function, region: Region, lanes: &Lanes) -> usize {
-    let accesses = f.walk(region).map(|inst| &f[inst]).filter(|inst| inst.op.is_access());
-    accesses
-        .filter(|access| lanes.access_stride(access).is_none_or(|stride| stride.unsigned_abs() > 4))
-        .count()
+    f.walk(region).filter(|&inst| is_scattered(&f[inst], lanes)).count()
 }

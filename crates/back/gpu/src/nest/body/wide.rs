@@ -1,16 +1,19 @@
 //! Makes an iteration take its indices in 64 bits, in which addresses are plainly linear.
 
+use super::Order;
 use std::collections::HashMap;
 use trefoil_ir::{Builder, Function, Inst, Op, Rewrite, Rewriter, Scalar, Value};
 
-/// The last `axes` parameters become `u64`, extended by their own sign.
-pub fn widen_indices(f: &Function, axes: usize) -> Function {
+/// The last `axes` parameters become `u64`, extended by their own sign, and stand in this order.
+pub fn widen_indices(f: &Function, axes: usize, order: Order) -> Function {
     let mut rewriter = Rewriter::into_builder(f, Builder::new(f.name.clone(), f.loc.clone()));
     let (params, indices) = f.params().split_at(f.params().len() - axes);
     let declare = |(&param, &mutable): (&Value, &bool)| rewriter.new.param(f.ty(param), mutable);
     let mut arguments: Vec<Value> = params.iter().zip(&f.mutable).map(declare).collect();
+    let mut arranged = indices.to_vec();
+    order.arrange(&mut arranged);
     let wide: HashMap<Value, Value> =
-        indices.iter().map(|&index| (index, rewriter.new.param(Scalar::U64, false))).collect();
+        arranged.iter().map(|&index| (index, rewriter.new.param(Scalar::U64, false))).collect();
     arguments.extend(indices.iter().map(|index| rewriter.new.cast(f.scalar(*index), wide[index])));
 
     let mut widener = Widener { rewriter, wide };

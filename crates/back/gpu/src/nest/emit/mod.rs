@@ -17,7 +17,7 @@ pub use arithmetic::Arithmetic;
 pub use group::MAILBOX_BYTES;
 
 use super::{
-    body::{Body, serialize},
+    body::{Body, Order, serialize},
     histograms::Histogram,
     layout::Layout,
     reduction::Reduction,
@@ -36,6 +36,7 @@ use trefoil_ir::{Builder, Function, Inst, Op, Rewrite, Rewriter, Scalar, Type, U
 pub struct Source<'a> {
     pub nest: &'a Function,
     pub axes: usize,
+    pub order: Order,
     pub reduction: &'a Reduction,
     pub core: &'a Body,
     pub frame: &'a Body,
@@ -75,6 +76,7 @@ pub struct Emitter<'a> {
     /// The nest's own.
     params: Vec<Value>,
     layout: Layout<Value, Value>,
+    order: Order,
     output: Value,
     scratch: Value,
     /// Of the iteration being copied.
@@ -119,6 +121,7 @@ impl<'a> Emitter<'a> {
             thread,
             params,
             layout,
+            order: source.order,
             output,
             scratch,
             position: group,
@@ -138,20 +141,25 @@ impl<'a> Emitter<'a> {
 
     /// The iteration that lies so far from the start of each axis.
     fn point(&mut self, offsets: &[Value]) -> Point {
-        let (mut indices, mut position) = (Vec::new(), self.literal(0u32));
+        let (mut indices, mut digits) = (Vec::new(), Vec::new());
         for (axis, &offset) in self.layout.axes.clone().iter().zip(offsets) {
             let wide = self.wide(offset);
             indices.push(self.add(axis.start, wide));
-            position = self.mul_add(position, axis.count, offset);
+            digits.push((axis.count, offset));
+        }
+        self.order.arrange(&mut digits);
+        let mut position = self.literal(0u32);
+        for (count, offset) in digits {
+            position = self.mul_add(position, count, offset);
         }
         Point { indices, position }
     }
 
-    /// The iteration at a position.
-    fn point_at(&mut self, position: Value) -> Point {
+    /// The iteration that comes after so many, in the layout's order.
+    fn nth_point(&mut self, number: Value) -> Point {
         let counts: Vec<Value> = self.layout.axes.iter().map(|axis| axis.count).collect();
-        let offsets = self.digits(position, &counts);
-        Point { position, ..self.point(&offsets) }
+        let offsets = self.digits(number, &counts);
+        self.point(&offsets)
     }
 
     fn arguments(&self, point: &Point) -> Vec<Value> {

@@ -18,7 +18,7 @@ pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, output: &Output) {
     let team = body.team.as_ref().expect("the schedule has seen to that");
     let groups = e.div_up(e.layout.workers, u64::from(e.threads));
     e.stepping([e.group, e.layout.positions, groups], |e, number| {
-        let point = e.point_at(number);
+        let point = e.nth_point(number);
         e.position = point.position;
         e.reporting(|e| {
             let arguments = e.arguments(&point);
