@@ -124,15 +124,19 @@ impl Context {
     }
 
     /// Many drivers allocate a buffer only when it is first used.
+    ///
+    /// A write that blocks has only read its source when it returns. Without the wait, it could land
+    /// after what another queue writes.
     fn touch(&self, buffer: Owned) -> Result<Owned, Status> {
         let (api, queue) = (self.api, &self.own_queue);
         let zero = [0u8; 4];
-        // SAFETY: the call blocks until it has read the bytes.
-        let status = unsafe {
+        // SAFETY: the write blocks until it has read the bytes.
+        unsafe {
             let (from, size) = (zero.as_ptr().cast(), zero.len());
             (api.clEnqueueWriteBuffer)(queue.id, buffer.id, 1, 0, size, from, 0, null(), null_mut())
-        };
-        status.result().map(|()| buffer)
+                .result()?;
+            (api.clFinish)(queue.id).result().map(|()| buffer)
+        }
     }
 
     /// Fails if the context is lost.
