@@ -14,8 +14,13 @@ use std::{
 use trefoil_ir::{Error, Result};
 
 const DEVICE_TYPE_ALL: u64 = 0xffff_ffff;
-const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the processor \
-                       (on Debian or Ubuntu: `apt install pocl-opencl-icd`)";
+const INSTALL_LOADER: &str =
+    "install the OpenCL loader (on Debian or Ubuntu: `apt install ocl-icd-libopencl1`)";
+const INSTALL_DRIVER: &str =
+    "your GPU's OpenCL driver, or PoCL for the processor (`apt install pocl-opencl-icd`)";
+/// Containers often get a driver's library, but not the file that names it.
+const REGISTRY: &str =
+    if cfg!(target_os = "linux") { "; a driver needs its `.icd` file in /etc/OpenCL/vendors" } else { "" };
 
 /// A device that can compile and run kernels.
 pub struct Device {
@@ -43,8 +48,11 @@ impl Device {
     }
 
     fn find() -> Result<Vec<Self>> {
-        let unavailable = |cause: &str| Error::Unavailable(format!("{cause}; {INSTALL}"));
-        let api = Api::load().map_err(|error| unavailable(&format!("OpenCL does not load: {error}")))?;
+        let api = Api::load().map_err(|error| {
+            Error::Unavailable(format!(
+                "OpenCL does not load ({error}): {INSTALL_LOADER}, and {INSTALL_DRIVER}"
+            ))
+        })?;
         let api = &*Box::leak(Box::new(api));
         let mut devices = Vec::new();
         // SAFETY: the objects come from the library, and `list` and `Answer` give room of the size they state.
@@ -64,7 +72,8 @@ impl Device {
             }
         }
         if devices.is_empty() {
-            return Err(unavailable("no platform has a device that compiles OpenCL 1.2"));
+            let cause = "no OpenCL driver has a device that compiles OpenCL C 1.2";
+            return Err(Error::Unavailable(format!("{cause}: install {INSTALL_DRIVER}{REGISTRY}")));
         }
         devices.sort_by_key(|device| device.properties.kind);
         Ok(devices)
