@@ -2,7 +2,7 @@
 
 use crate::Dump;
 use std::{any::Any, panic::RefUnwindSafe, sync::Arc};
-use trefoil_ir::{Constant, Function, Module, Result};
+use trefoil_ir::{Constant, Function, Module, Result, Value};
 
 /// What schedules need to know of an accelerator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +51,14 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The parameters for the numbers of the group and of the thread, which come first.
+    pub const NUMBERS: usize = 2;
+
+    /// The parameters that a launch has operands for.
+    pub fn params(&self) -> &[Value] {
+        &self.entry().params()[Self::NUMBERS..]
+    }
+
     /// The function that each thread runs.
     pub fn entry(&self) -> &Function {
         self.module.functions.values().next_back().expect("a kernel has a function")

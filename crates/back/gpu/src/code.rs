@@ -10,9 +10,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use trefoil_ir::{Builder, Error, Function, Result, Rewrite, Rewriter, Scalar, Type, Value};
 use trefoil_runtime::{Driver, Dump, Fingerprint, Handle, Kernel, Shape, with_large_stack};
 
-/// A kernel's parameters for the group and the thread, which have no operands.
-const NUMBERS: usize = 2;
-
 pub struct Code {
     kernel: Kernel,
     /// From the hidden arguments and the caller's to the kernel's operands.
@@ -31,17 +28,9 @@ pub struct Code {
 impl Code {
     /// Tunes a function that [`Reports::begin`] started. It needs a large stack.
     pub fn new(f: &Function, threads: u32, reports: Reports, shape: Shape, assumed: Assumed) -> Self {
-        let mut tuned = tune(f, threads, shape, assumed);
-        // The hidden arrays start blocks, but a hidden number may be any.
-        let is_unmet = |demand: &Demand| {
-            demand.param < Reports::PARAMETERS && !f.ty(f.params()[demand.param]).is_array()
-        };
-        if tuned.demands.iter().any(is_unmet) {
-            tuned = tune(f, threads, shape, Assumed { aligned: false, ..assumed });
-        }
-        let Tuned { mut kernel, prologue, demands } = tuned;
+        let Tuned { mut kernel, prologue, demands } = tune(f, threads, shape, assumed);
         let max_operands = shape.parameters as usize;
-        let packs_scalars = operand_count(&kernel) > max_operands;
+        let packs_scalars = kernel.params().len() > max_operands;
         if packs_scalars {
             let entry = kernel.module.functions.values_mut().next_back().expect("a kernel has a function");
             *entry = pack_scalars(entry);
@@ -106,7 +95,7 @@ impl Code {
             return Ok(handle);
         }
         let (entry, limit) = (self.kernel.entry(), self.max_operands);
-        if operand_count(&self.kernel) > limit {
+        if self.kernel.params().len() > limit {
             let message =
                 format!("this loop uses more arrays than the {limit} that a kernel of this device takes");
             return Err(Error::unsupported(
@@ -128,15 +117,11 @@ impl Code {
     }
 }
 
-fn operand_count(kernel: &Kernel) -> usize {
-    kernel.entry().params().len() - NUMBERS
-}
-
 /// The same kernel, but loading its scalars from one more array.
 fn pack_scalars(f: &Function) -> Function {
     let mut b = Builder::new(f.name.clone(), f.loc.clone());
     let keep = |(at, &param): (usize, &Value)| {
-        (at < NUMBERS || f.ty(param).is_array()).then(|| b.param(f.ty(param), f.mutable[at]))
+        (at < Kernel::NUMBERS || f.ty(param).is_array()).then(|| b.param(f.ty(param), f.mutable[at]))
     };
     let kept: Vec<Option<Value>> = f.params().iter().enumerate().map(keep).collect();
     let (packed, mut offset) = (b.param(Type::Array(Scalar::U64), false), 0);

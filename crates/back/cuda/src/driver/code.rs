@@ -89,7 +89,7 @@ impl Code {
             })?;
             module
         };
-        let parameters = kernel.entry().params().len() - 2;
+        let parameters = kernel.params().len();
         Ok(Self {
             _module: module,
             function: Shared(function),

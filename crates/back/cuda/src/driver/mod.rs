@@ -108,7 +108,7 @@ impl Cuda {
     fn refuse_beyond_limits(&self, kernel: &Kernel) -> Result<()> {
         let (f, shape) = (kernel.entry(), self.shape);
         let needs = [
-            ("parameters", f.params().len() as u64 - 2, shape.parameters.into()),
+            ("parameters", kernel.params().len() as u64, shape.parameters.into()),
             ("bytes of shared memory", declared_bytes(kernel, ThreadOp::Shared), shape.shared_bytes.into()),
             ("bytes of arrays for each thread", declared_bytes(kernel, ThreadOp::Private), MAX_PRIVATE_BYTES),
         ];

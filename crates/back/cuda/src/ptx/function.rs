@@ -14,6 +14,7 @@ use trefoil_ir::{
     Binary, Compare, FuncId, Function, InstData, Label, Op, Region, Scalar, ThreadOp, Value, Variable,
 };
 use trefoil_passes::analysis::{Range, Ranges, Roots};
+use trefoil_runtime::Kernel;
 
 /// The name of a cold function.
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl<'a> Writer<'a> {
 
     /// The function as a kernel. Stating its threads makes the compiler leave registers for all of them.
     pub fn entry(mut self, name: &str, threads: u32) -> String {
-        let (numbers, params) = self.f.params().split_at(2);
+        let (numbers, params) = self.f.params().split_at(Kernel::NUMBERS);
         for (&number, special) in numbers.iter().zip(["%ctaid.x", "%tid.x"]) {
             let term = self.text.op(Class::Word, "mov.u32", &[special]);
             self.define(&[number], &[term]);

@@ -2,15 +2,16 @@
 //!
 //! Every later pass then finds those bounds in its ranges.
 
-use super::{NUMBERS, SHORT_BYTES};
+use super::SHORT_BYTES;
 use trefoil_ir::{Binary, Function, Inst, Op, Rewrite, Rewriter, Scalar, Value};
+use trefoil_runtime::Kernel;
 
 /// The most groups and the most threads of one launch.
 const MAX_GROUPS: u64 = 1 << 30;
 const MAX_THREADS: u64 = 1 << 31;
 
 /// The bits that the numbers of the group and of the thread may have.
-fn masks(threads: u32) -> [i128; NUMBERS] {
+fn masks(threads: u32) -> [i128; Kernel::NUMBERS] {
     let threads = u64::from(threads);
     [MAX_GROUPS.min(MAX_THREADS / threads), threads].map(|count| i128::from(count.next_power_of_two()) - 1)
 }
@@ -91,7 +92,7 @@ pub fn forget(f: &Function, threads: u32) -> Function {
 
 struct Forgetter<'a> {
     rewriter: Rewriter<'a>,
-    masks: [i128; NUMBERS],
+    masks: [i128; Kernel::NUMBERS],
 }
 
 impl<'a> Rewrite<'a> for Forgetter<'a> {

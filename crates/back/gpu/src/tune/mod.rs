@@ -29,9 +29,6 @@ use uniform::Uniform;
 /// An array is *short* if it has fewer bytes than this. Every byte offset then fits an `i32`.
 pub const SHORT_BYTES: u64 = 1 << 31;
 
-/// A kernel's parameters for the group and the thread.
-const NUMBERS: usize = 2;
-
 /// What the host tests before it launches a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Assumed {

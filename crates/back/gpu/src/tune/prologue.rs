@@ -1,8 +1,9 @@
 //! Moves what is the same in all threads to the host, and drops the parameters that no thread needs.
 
-use super::{NUMBERS, merge::widened, uniform::Uniform};
+use super::{merge::widened, uniform::Uniform};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use trefoil_ir::{Builder, Function, Inst, InstData, Op, Rewrite, Rewriter, Scalar, Type, Value};
+use trefoil_runtime::Kernel;
 
 /// The prologue and the kernel. `f` has no dead code, and asks only for the lengths of its parameters.
 pub fn separate(f: &Function) -> (Function, Function) {
@@ -17,7 +18,7 @@ pub fn separate(f: &Function) -> (Function, Function) {
     let crossing: BTreeSet<Value> = needed.iter().map(|&value| extended(f, value).unwrap_or(value)).collect();
     let crossing = Vec::from_iter(crossing);
 
-    let mut host = with_params(f, &f.params()[NUMBERS..], &HashMap::new());
+    let mut host = with_params(f, &f.params()[Kernel::NUMBERS..], &HashMap::new());
     f.walk(f.body).filter(|&inst| on_host(&f[inst])).for_each(|inst| host.copy(inst));
     let operands = host.values(&crossing);
 
@@ -25,7 +26,7 @@ pub fn separate(f: &Function) -> (Function, Function) {
         !on_host(inst)
             || (needed.contains(&inst.results[0]) && crossing.binary_search(&inst.results[0]).is_err())
     };
-    let rewriter = with_params(f, &[&f.params()[..NUMBERS], &crossing].concat(), &widened(f));
+    let rewriter = with_params(f, &[&f.params()[..Kernel::NUMBERS], &crossing].concat(), &widened(f));
     let mut threads = Threads { rewriter, stays: &stays };
     f[f.body].insts.iter().for_each(|&inst| threads.inst(inst));
     let mut kernel = threads.rewriter.new.finish(&[]);

@@ -1,7 +1,7 @@
 //! Which values the host can compute before a launch.
 
-use super::NUMBERS;
 use trefoil_ir::{Function, Op, Value};
+use trefoil_runtime::Kernel;
 
 /// The *uniform* values: constants, the parameters that all threads share, and the scalars that pure
 /// instructions make of those.
@@ -10,7 +10,7 @@ pub struct Uniform(Vec<bool>);
 impl Uniform {
     pub fn new(f: &Function) -> Self {
         let mut uniform = Self(vec![false; f.value_count()]);
-        f.params()[NUMBERS..].iter().for_each(|&param| uniform.insert(param));
+        f.params()[Kernel::NUMBERS..].iter().for_each(|&param| uniform.insert(param));
         for inst in f.walk(f.body).map(|inst| &f[inst]) {
             if inst.op.is_pure()
                 && !matches!(inst.op, Op::Thread(_))

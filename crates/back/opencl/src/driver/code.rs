@@ -67,7 +67,7 @@ impl Code {
             }
         };
         build.check_fit(kernel, &compiled)?;
-        let params = kernel.entry().types(&kernel.entry().params()[2..]);
+        let params = kernel.entry().types(kernel.params());
         Ok(Self { kernel: Mutex::new(compiled), threads: kernel.threads as usize, params })
     }
 

@@ -4,6 +4,7 @@ mod arithmetic;
 mod control;
 mod groups;
 mod memory;
+mod nvidia;
 
 use std::sync::Arc;
 use trefoil_ir::{Builder, Constant, Loc, Module, Scalar, Type, Value};

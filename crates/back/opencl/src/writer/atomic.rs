@@ -53,9 +53,9 @@ impl Writer<'_> {
     fn add_in_ptx(&mut self, inst: &InstData) {
         let ty = self.f.accessed_type(inst);
         let (element, term) = (self.element(inst, ty, ""), self.operand(inst.operands[2]));
-        let register = if ty == Scalar::F32 { "f" } else { "d" };
+        let class = types::register_class(ty);
         self.line(format_args!(
-            r#"asm volatile("red.global.add.{ty} [%0], %1;" :: "l"(&{element}), "{register}"({term}) : "memory");"#
+            r#"__asm__ volatile("red.global.add.{ty} [%0], %1;" :: "l"(&{element}), "{class}"({term}) : "memory");"#
         ));
     }
 

@@ -50,7 +50,7 @@ impl Writer<'_> {
     fn shuffle(&mut self, name: String, bits: &str, partner: u32) -> String {
         self.line(format_args!("uint {name};"));
         let instruction = format!("shfl.sync.bfly.b32 %0, %1, {partner}, 0x1f, 0xffffffff;");
-        self.line(format_args!(r#"asm volatile("{instruction}" : "=r"({name}) : "r"((uint)({bits})));"#));
+        self.line(format_args!(r#"__asm__ volatile("{instruction}" : "=r"({name}) : "r"((uint)({bits})));"#));
         name
     }
 }

@@ -5,8 +5,9 @@ use std::{
     collections::HashSet,
     fmt::{Display, Write},
 };
-use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Scalar, ThreadOp, Type, Value};
+use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, ThreadOp, Type, Value};
 use trefoil_passes::analysis::Roots;
+use trefoil_runtime::Kernel;
 
 /// Deeper regions are indented no further, which keeps the text linear in the function's size.
 const MAX_INDENT: usize = 16;
@@ -40,7 +41,7 @@ impl<'a> Writer<'a> {
     /// The function as the kernel.
     pub fn entry(mut self, name: &str) -> String {
         let f = self.f;
-        let (ids, params) = f.params().split_at(2);
+        let (ids, params) = f.params().split_at(Kernel::NUMBERS);
         // Compilers move accesses through a `restrict` pointer across barriers.
         let writes_alone = !f.overlapping && !f.contains(f.body, |op| *op == ThreadOp::Barrier.into());
         let declarations = params.iter().map(|&param| match f.ty(param) {
@@ -95,12 +96,13 @@ impl<'a> Writer<'a> {
         let expression = match inst.op {
             // These order zeros and treat NaNs as the IR does, in one instruction.
             Op::Binary(op @ (Binary::Min | Binary::Max))
-                if ty() == Scalar::F32 && self.dialect == Dialect::Nvidia =>
+                if ty().is_float() && self.dialect == Dialect::Nvidia =>
             {
-                let (op, result, a, b) = (op.name(), inst.results[0], &x[0], &x[1]);
+                let (op, ty, result, a, b) = (op.name(), ty(), inst.results[0], &x[0], &x[1]);
+                let class = types::register_class(ty);
                 self.declare(result);
                 return self.line(format_args!(
-                    r#"asm("{op}.f32 %0, %1, %2;" : "=f"({result}) : "f"({a}), "f"({b}));"#
+                    r#"__asm__("{op}.{ty} %0, %1, %2;" : "={class}"({result}) : "{class}"({a}), "{class}"({b}));"#
                 ));
             }
             Op::Unary(op) => arithmetic::unary(op, ty(), &x[0], inst.fast),

@@ -24,6 +24,11 @@ pub fn stored(ty: Scalar) -> &'static str {
     name(if ty == Scalar::Bool { Scalar::U8 } else { ty })
 }
 
+/// What asks for a float's register in inline PTX.
+pub fn register_class(ty: Scalar) -> &'static str {
+    if ty == Scalar::F32 { "f" } else { "d" }
+}
+
 /// The unsigned type that holds this one, and that C does not promote to `int`. Its arithmetic wraps.
 pub fn word(ty: Scalar) -> Scalar {
     if ty.bytes() == 8 { Scalar::U64 } else { Scalar::U32 }
