@@ -17,6 +17,8 @@ mod report;
 mod routine;
 mod segments;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod tune;
 
 pub use device::{Gpu, Writer};
