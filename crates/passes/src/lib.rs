@@ -23,6 +23,6 @@ pub use math::{expand_math, expand_math_where};
 pub use simplify::{simplify, simplify_keeping_updates};
 pub use split::split;
 pub use tile::tile;
-pub use unflatten::unflatten;
+pub use unflatten::{Rectangle, unflatten};
 pub use unroll::{unroll, unroll_with_inner_parallel};
 pub use widen::widen;

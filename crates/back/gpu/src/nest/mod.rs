@@ -26,7 +26,7 @@ use grid::Grid;
 use made::Made;
 use std::sync::Arc;
 use trefoil_ir::{Constant, Function, Inst, Result, Value};
-use trefoil_passes::ahead_of;
+use trefoil_passes::{Rectangle, ahead_of};
 use trefoil_runtime::{Kernel, Shape};
 
 pub struct Nest {
@@ -36,6 +36,22 @@ pub struct Nest {
     operands: Routine,
     /// For one axis, two, and so on. Fewer than all run only if the next is empty.
     grids: Vec<Made<Grid>>,
+    unflattened: Option<Box<Unflattened>>,
+}
+
+/// The same nest, with rows and columns in the place of an index that it takes apart by `/` and `%`.
+struct Unflattened {
+    /// Gives whether the rows are whole.
+    fits: Routine,
+    nest: Nest,
+}
+
+impl Unflattened {
+    fn new(f: &Function, axes: &[Inst]) -> Option<Box<Self>> {
+        let Rectangle { fits, nest } = Rectangle::new(f, axes)?;
+        let gains_an_axis = axes::axes(&nest).len() > axes.len();
+        gains_an_axis.then(|| Box::new(Self { fits: Routine::new(&fits), nest: Nest::new(nest) }))
+    }
 }
 
 impl Nest {
@@ -48,11 +64,18 @@ impl Nest {
         let mut ahead = ahead_of(&f, axes[0]);
         let operands = ahead.values(&operands);
         let operands = Routine::new(&ahead.new.finish(&operands));
-        Self { grids: axes.iter().map(|_| Made::default()).collect(), function: Arc::new(f), axes, operands }
+        let (grids, unflattened) =
+            (axes.iter().map(|_| Made::default()).collect(), Unflattened::new(&f, &axes));
+        Self { function: Arc::new(f), axes, operands, grids, unflattened }
     }
 
     /// Gives the loop's results. If it has none, its launches may still be pending.
     pub fn run(&self, call: &mut Call, arguments: &[Datum]) -> Result<Vec<Constant>> {
+        if let Some(unflattened) = &self.unflattened
+            && unflattened.fits.evaluate(arguments)[0].scalar().bits() != 0
+        {
+            return unflattened.nest.run(call, arguments);
+        }
         let operands = self.operands.evaluate(arguments);
         let (bounds, initial) = operands.split_at(2 * self.axes.len());
         let (mut domain, initial) =
@@ -69,6 +92,9 @@ impl Nest {
 
     /// The kernels that it would launch for typical arguments. It needs a large stack.
     pub fn kernels(&self, shape: Shape) -> Vec<Kernel> {
+        if let Some(unflattened) = &self.unflattened {
+            return unflattened.nest.kernels(shape);
+        }
         let constant_trips = |&axis: &Inst| {
             let [start, end] = [0, 1].map(|at| self.function.int_constant(self.function[axis].operands[at]));
             u64::try_from(end? - start?).ok()

@@ -161,3 +161,53 @@ fn a_product_of_matrices_stored_by_columns_is_staged_too() {
     }
     lineup.has_compiled(SMALL, 2, stages(Scalar::F32));
 }
+
+#[test]
+fn a_flat_index_over_whole_rows_is_tiled() {
+    #[kernel]
+    fn multiply(a: &[f32], b: &[f32], c: &mut [f32], width: usize, depth: usize) {
+        for at in parallel(0..c.len()) {
+            let (i, j) = (at / width, at % width);
+            let mut sum = 0.0;
+            for k in 0..depth {
+                sum += a[i * depth + k] * b[k * width + j];
+            }
+            c[at] = sum;
+        }
+    }
+    #[kernel]
+    fn multiply_stack(a: &[u32], b: &[u32], c: &mut [u32], [layers, side]: [i32; 2]) -> (u32, i32) {
+        let (mut peak, mut peak_at) = (0, -1);
+        for at in parallel(0..layers * side * side) {
+            let (row, j) = (at / side, at % side);
+            let (layer, i) = (row / side, row % side);
+            let mut sum = 0;
+            for k in 0..side {
+                sum += a[(i * side + k) as usize] * b[((layer * side + k) * side + j) as usize];
+            }
+            c[at as usize] = sum;
+            if sum >= peak {
+                (peak, peak_at) = (sum, at);
+            }
+        }
+        (peak, peak_at)
+    }
+    let lineup = Lineup::open();
+    let (a, b) = (floats(2000), floats(2000));
+    for (count, width) in [(0, 0), (0, 16), (15 * 15, 15), (33 * 17 - 1, 17), (33 * 17 + 1, 17), (9, 40)] {
+        returns!(lineup, multiply(&a, &b, &mut c, width, 17); c = floats(count));
+    }
+    faults!(lineup, multiply(&a, &b, &mut [0.0; 32], 0, 17));
+    for (count, width) in [(16, 16), (33 * 17, 17), (65 * 100, 100)] {
+        returns!(lineup, multiply(&a, &b, &mut c, width, 17); c = floats(count));
+    }
+    lineup.has_compiled(SMALL, 2, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::F32)) == 2);
+    faults!(lineup, multiply(&a[..300], &b[..339], &mut [0.0; 400], 20, 17));
+
+    let (a, b) = (super::numbers(1089, 2), super::numbers(9801, 2));
+    for sizes @ [layers, side] in [[3, 15], [1, 16], [9, 33], [-2, 16], [2, -16]] {
+        let n = (layers * side * side).max(0) as usize;
+        compare!(lineup, multiply_stack(&a, &b, &mut c, sizes); c = vec![0; n]);
+    }
+    lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::U32)) == 2);
+}
