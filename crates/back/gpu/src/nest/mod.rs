@@ -5,6 +5,7 @@
 //! `emit` writes the kernel of a schedule when that is first needed.
 
 mod axes;
+mod bests;
 mod body;
 mod domain;
 mod emit;
@@ -58,6 +59,7 @@ impl Nest {
     /// Takes a function of pure instructions and then one parallel loop, whose results it returns.
     /// It needs a large stack.
     pub fn new(f: Function) -> Self {
+        let f = bests::track_inner_bests(f);
         let (axes, bounds) = (axes::axes(&f), |&axis: &Inst| &f[axis].operands[..2]);
         let operands: Vec<Value> =
             axes.iter().flat_map(bounds).chain(&f[axes[0]].operands[2..]).copied().collect();

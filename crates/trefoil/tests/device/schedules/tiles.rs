@@ -211,3 +211,37 @@ fn a_flat_index_over_whole_rows_is_tiled() {
     }
     lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::U32)) == 2);
 }
+
+#[test]
+fn the_first_of_the_closest_pairs_is_found_in_tiles() {
+    #[kernel]
+    fn closest(
+        points: &[u32],
+        [layers, count]: [usize; 2],
+        depth: usize,
+        limit: u32,
+    ) -> (u32, (usize, usize, usize)) {
+        let (mut least, mut at) = (limit, (9, 9, 9));
+        for layer in parallel(0..layers) {
+            for i in parallel(0..count) {
+                for j in parallel(0..count) {
+                    let mut distance = 0;
+                    for k in 0..depth {
+                        distance += points[(layer + i) * depth + k] ^ points[(layer + j) * depth + k];
+                    }
+                    if i != j && distance < least {
+                        (least, at) = (distance, (layer, i, j));
+                    }
+                }
+            }
+        }
+        (least, at)
+    }
+    let (lineup, points) = (Lineup::open(), super::numbers(2000, 2));
+    for (sizes, limit) in
+        [([1, 1], 99), ([3, 0], 99), ([2, 17], 0), ([2, 17], 99), ([3, 70], 4), ([3, 70], 99)]
+    {
+        returns!(lineup, closest(&points, sizes, 17, limit));
+    }
+    lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::U32)) == 2);
+}
