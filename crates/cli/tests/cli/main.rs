@@ -85,7 +85,7 @@ impl Folder {
         assert!(ready || kind == "cuda" || std::env::var_os("CI").is_none(), "CI needs the {kind} device");
         if !ready {
             // Unlike `eprintln!`, this gets past the test harness.
-            writeln!(std::io::stderr(), "skipped: the command line on `{kind}`, which is missing").unwrap();
+            let _ = writeln!(std::io::stderr(), "skipped: the command line on `{kind}`, which is missing");
         }
         ready
     }

@@ -124,9 +124,9 @@ impl Queue for Stream {
     }
 
     fn wait(&mut self) -> Result<()> {
+        let stream = self.stream.handle();
         // SAFETY: the stream is ours.
-        self.context()
-            .call("wait for the GPU", |api| unsafe { (api.cuStreamSynchronize)(self.stream.handle()) })?;
+        self.context().call("wait for the GPU", |api| unsafe { (api.cuStreamSynchronize)(stream) })?;
         self.bounce_used = 0;
         Ok(())
     }
