@@ -44,12 +44,18 @@ impl Generator {
 
     /// A loop that takes its index apart into a row and a column, by any width at all.
     pub(super) fn flat_loop(&mut self) -> Option<()> {
-        let count = self.size(self.spare_trips());
+        let row_length = self.dice.pick(&[16, 16, 17, 32, 33, 64, 100]);
+        let count = if row_length <= self.spare_trips() && self.dice.percent(40) {
+            let rows = self.size(self.spare_trips() / row_length);
+            self.size_of(rows.most * row_length)
+        } else {
+            self.size(self.spare_trips())
+        };
         let ty = if self.dice.percent(50) { Scalar::I32 } else { self.counter_type(count.most) };
         let span = self.span_in(ty, &count);
         self.loop_over(&span, |g, axis| {
-            let widths = [16, 16, 17, 32, 33, 64, 100, 3, 1, 0, -1, -3, -16, -20, ty.min_int(), ty.max_int()];
-            let width = Constant::int(ty, g.dice.pick(&widths));
+            let odd_width = g.dice.pick(&[3, 1, 0, -1, -3, -16, -20, ty.min_int(), ty.max_int()]);
+            let width = Constant::int(ty, if g.dice.percent(55) { row_length } else { odd_width });
             let divisor =
                 if g.dice.percent(60) { g.scalar_parameter("width", width) } else { g.b.literal(width) };
             let [row, column] = [Binary::Div, Binary::Rem].map(|op| g.b.binary(op, axis.index, divisor));
