@@ -32,7 +32,7 @@ mod reductions;
 mod teams;
 mod tiles;
 
-use std::{fmt::Debug, sync::LazyLock};
+use std::{env, fmt::Debug, sync::LazyLock};
 use trefoil::{Device, Error};
 use trefoil_conformance::{Recording, available_devices, open_recording};
 use trefoil_ir::{Op, ThreadOp};
@@ -41,11 +41,13 @@ use trefoil_runtime::Kernel;
 const SMALL: &str = "simulator";
 const TINY: &str = "simulator~tiny";
 
-/// All forms of the accelerators, and one of the processor.
+/// All forms of the accelerators, and one of the processor. PoCL takes over a minute to compile these
+/// kernels in a GPU's shape, so `opencl~gpu` takes part only if `TREFOIL_TEST_DEVICES` names it.
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let (mut processors, accelerators): (Vec<_>, Vec<_>) =
         available_devices().unwrap().into_iter().partition(|name| name.starts_with("cpu"));
-    accelerators.into_iter().chain(processors.pop()).collect()
+    let is_wanted = |name: &String| name != "opencl~gpu" || env::var_os("TREFOIL_TEST_DEVICES").is_some();
+    accelerators.into_iter().filter(is_wanted).chain(processors.pop()).collect()
 });
 
 struct Lineup {

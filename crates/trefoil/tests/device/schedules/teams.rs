@@ -69,7 +69,7 @@ fn a_team_stops_at_the_first_fault_of_its_loops_or_its_leader() {
                     sum += x[row * width + i];
                 }
                 keys[row] = (table[keys[row] as usize] + sum + x[row * width + width - 1]) % 100;
-                again = keys[row] % 3 == 0;
+                again = keys[row].is_multiple_of(3);
             }
         }
     }

@@ -207,7 +207,7 @@ fn a_flat_index_over_whole_rows_is_tiled() {
     let (a, b) = (super::numbers(1089, 2), super::numbers(9801, 2));
     for sizes @ [layers, side] in [[3, 15], [1, 16], [9, 33], [-2, 16], [2, -16]] {
         let n = (layers * side * side).max(0) as usize;
-        compare!(lineup, multiply_stack(&a, &b, &mut c, sizes); c = vec![0; n]);
+        returns!(lineup, multiply_stack(&a, &b, &mut c, sizes); c = vec![0; n]);
     }
     lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::U32)) == 2);
 }
