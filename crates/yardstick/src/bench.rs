@@ -38,7 +38,8 @@ impl Bench {
         let share = len.div_ceil(thread::available_parallelism().map_or(1, usize::from));
         thread::scope(|scope| {
             for (values, first) in values.chunks_mut(share).zip((0..).step_by(share)) {
-                scope.spawn(move || values.iter_mut().zip(first..).for_each(|(value, i)| *value = element(i)));
+                scope
+                    .spawn(move || values.iter_mut().zip(first..).for_each(|(value, i)| *value = element(i)));
             }
         });
         self.device.upload(&values)

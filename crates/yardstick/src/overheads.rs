@@ -21,6 +21,7 @@ const ROUNDS: usize = 5;
 const WARM_ELEMENTS: usize = 100;
 const WARM_CALLS: u32 = 2000;
 const WARM_ROUNDS: usize = 15;
+const TIME_STEPS: u32 = 5000;
 const UPLOAD_BYTES: usize = 1 << 30;
 
 /// Each first call is made by a new process, which has yet to load LLVM or to start the driver.
@@ -66,6 +67,19 @@ pub fn report_compiles(device: &str, workloads: &[&Workload]) -> Result<(), Fail
     Ok(writeln!(stdout(), "{:<16}{:>12.2}", "median", median(all))?)
 }
 
+/// A time loop of two small launches a step.
+#[kernel]
+fn diffuse(steps: u32, heat: &mut [f32], next: &mut [f32]) {
+    for _ in 0..steps {
+        for i in parallel(1..heat.len() - 1) {
+            next[i] = 0.5 * heat[i] + 0.25 * (heat[i - 1] + heat[i + 1]);
+        }
+        for i in parallel(1..heat.len() - 1) {
+            heat[i] = 0.5 * next[i] + 0.25 * (next[i - 1] + next[i + 1]);
+        }
+    }
+}
+
 /// On a GPU, a call on buffers is one launch and the wait for it.
 pub fn report_calls(device: &str) -> Result<(), Failure> {
     let device = &Device::open(device)?;
@@ -76,6 +90,11 @@ pub fn report_calls(device: &str) -> Result<(), Failure> {
     let (x, y, mut out) = (device.upload(&x)?, device.upload(&y)?, device.upload(&out)?);
     let us = warm_us(|| saxpy::run(device, 2.5, &x, &y, &mut out))?;
     writeln!(stdout(), "a warm saxpy on {WARM_ELEMENTS} elements in buffers: {us:.3} µs")?;
+
+    let mut next = device.zeros(WARM_ELEMENTS)?;
+    let launches = 2 * TIME_STEPS;
+    let us = median_ms(ROUNDS, || diffuse::run(device, TIME_STEPS, &mut out, &mut next))? * 1e3;
+    writeln!(stdout(), "a time loop of {launches} launches: {:.3} µs each", us / f64::from(launches))?;
 
     let (bytes, mut buffer) = (vec![1_u8; UPLOAD_BYTES], device.zeros(UPLOAD_BYTES)?);
     let rate = UPLOAD_BYTES as f64 / 1e6 / median_ms(ROUNDS, || buffer.write(&bytes))?;

@@ -244,7 +244,7 @@ impl Situation<'_> {
             let is_covered =
                 2 * self.domain.rows() > tiling.extent(0) && 2 * self.domain.columns() > tiling.extent(1);
             let groups = self.domain.positions() / (tiling.extent(0) * tiling.extent(1));
-            let (least_groups, most_fetched) = if tiling.has_rows() { (1, 64) } else { (3, 128) };
+            let (least_groups, most_fetched) = if tiling.has_rows() { (1, 32) } else { (3, 128) };
             let can_be_large = members * staging.carried_words <= 64
                 && members as usize * staging.trip_size <= 512
                 && members as usize * staging.outer_size <= 8192
