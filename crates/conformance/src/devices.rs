@@ -30,7 +30,7 @@ pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dy
     let spec = Spec::parse(&name)?;
     let unknown = || Error::invalid(&Loc::default(), format!("`{}` takes no suffix `{suffix}`", spec.kind()));
     let gpu = |driver, writer, shape| {
-        Ok(Arc::new(Gpu::new(DeviceState::new(&spec, &[])?, driver, writer).with_shape(shape)) as _)
+        Ok(Arc::new(Gpu::new(DeviceState::new(&spec, Gpu::KEYS)?, driver, writer).with_shape(shape)) as _)
     };
     match (spec.kind(), suffix) {
         ("simulator", _) => {

@@ -40,7 +40,7 @@ impl BackEnd {
 
     pub fn open(&self, spec: &Spec) -> Result<Arc<dyn Device>> {
         // A mistake in the string is reported first, since that is the same on every machine.
-        let state = DeviceState::new(spec, &[])?;
+        let state = DeviceState::new(spec, Gpu::KEYS)?;
         Ok(Arc::new(Gpu::new(state, (self.driver)(spec.index())?, self.writer)))
     }
 
@@ -66,6 +66,6 @@ impl BackEnd {
     }
 
     pub fn emit_for_typical_gpu(&self, spec: &Spec, program: &Program, stage: &str) -> Result<String> {
-        self.writer.emit(&DeviceState::new(spec, &[])?, self.typical, program, stage)
+        self.writer.emit(&DeviceState::new(spec, Gpu::KEYS)?, self.typical, program, stage)
     }
 }

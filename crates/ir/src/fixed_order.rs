@@ -34,6 +34,13 @@ impl FixedOrder {
         }
     }
 
+    /// Takes the total of the next `terms` terms, without an initial value. Their number is a power of two
+    /// of runs, which divides that of the terms so far. Only the last tree may lack terms.
+    pub fn add_tree(&mut self, root: u64, terms: u64) {
+        debug_assert!(self.terms_in_run == 0 && terms >= Reducer::RUN);
+        self.push_tree(root, (terms / Reducer::RUN * Reducer::COLUMNS).ilog2());
+    }
+
     /// The result. This then starts afresh.
     pub fn total(&mut self, initial: u64) -> u64 {
         self.end_run();
@@ -44,12 +51,15 @@ impl FixedOrder {
 
     fn end_run(&mut self) {
         self.terms_in_run = 0;
-        for column in self.columns.drain(..) {
-            let (mut root, mut height) = (column, 0);
-            while let Some((left, _)) = self.trees.pop_if(|&mut (_, other)| other == height) {
-                (root, height) = ((self.combine)(left, root), height + 1);
-            }
-            self.trees.push((root, height));
+        let mut columns = std::mem::take(&mut self.columns);
+        columns.drain(..).for_each(|column| self.push_tree(column, 0));
+        self.columns = columns;
+    }
+
+    fn push_tree(&mut self, mut root: u64, mut height: u32) {
+        while let Some((left, _)) = self.trees.pop_if(|&mut (_, other)| other == height) {
+            (root, height) = ((self.combine)(left, root), height + 1);
         }
+        self.trees.push((root, height));
     }
 }

@@ -30,7 +30,7 @@ pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unar
 pub use rewrite::{Bindings, Rewrite, Rewriter};
 pub use template::{Align, Format, Piece, Style, Template};
 pub use thread::{Approximation, ThreadOp};
-pub use types::{Constant, Scalar, Type};
+pub use types::{Constant, Scalar, Sketch, Type};
 pub use verify::{verify, verify_function};
 
 /// The most instructions that a function may hold, also after inlining.

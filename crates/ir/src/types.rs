@@ -205,3 +205,12 @@ constant_from! {
     f32 => F32, f32::to_bits;
     f64 => F64, f64::to_bits;
 }
+
+/// An argument, without an array's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sketch {
+    /// A number or a truth value.
+    Scalar(Constant),
+    /// An array of so many bytes.
+    Array(u64),
+}

@@ -2,7 +2,7 @@
 
 use crate::{Argument, HostBlock, Ledger, Memory, Program, Results, Spec, Stats};
 use std::sync::{Arc, PoisonError, RwLock};
-use trefoil_ir::{Error, Loc, Result};
+use trefoil_ir::{Error, Loc, Result, Sketch};
 
 /// Receives a device's printed lines, whole and without the line break, from any thread.
 pub type PrintSink = Arc<dyn Fn(&str) + Send + Sync>;
@@ -14,6 +14,11 @@ pub trait Device: Send + Sync {
 
     /// Runs a whole call. It starts with [`Program::check_arguments`].
     fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results>;
+
+    /// Compiles what a call with such arguments would most likely need, but runs nothing and prints nothing.
+    fn rehearse(&self, _program: &Program, _arguments: &[Sketch]) -> Result<()> {
+        Ok(())
+    }
 
     /// Allocates zeros. By default they lie in the host's memory.
     fn allocate(&self, bytes: u64) -> Result<Memory> {
@@ -50,6 +55,7 @@ pub trait Device: Send + Sync {
 pub struct DeviceState {
     name: String,
     fast_math: bool,
+    batch_bytes: Option<u64>,
     ledger: Arc<Ledger>,
     sink: RwLock<Option<PrintSink>>,
 }
@@ -61,6 +67,7 @@ impl DeviceState {
         Ok(Self {
             name: spec.to_string(),
             fast_math: spec.choice("math", &[("exact", false), ("fast", true)])?.unwrap_or(false),
+            batch_bytes: spec.size("batch")?,
             ledger: Arc::new(Ledger::new(spec.size("memory")?)),
             sink: RwLock::new(None),
         })
@@ -74,6 +81,11 @@ impl DeviceState {
     /// Whether the device was opened with `math=fast`.
     pub fn fast_math(&self) -> bool {
         self.fast_math
+    }
+
+    /// The size of a batch, if the user has set it.
+    pub fn batch_bytes(&self) -> Option<u64> {
+        self.batch_bytes
     }
 
     /// The device's accounts.

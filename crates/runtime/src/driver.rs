@@ -86,7 +86,8 @@ pub struct Address {
 pub enum Operand<'a> {
     /// For a scalar.
     Scalar(Constant),
-    /// Where an array starts: at a multiple of its elements' size, up to the end of the block.
+    /// Where an array starts, at a multiple of its elements' size. If the block holds only a window of the
+    /// array, the offset may lie outside the block, and wraps if it is negative.
     Array(&'a Address),
 }
 

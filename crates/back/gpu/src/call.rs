@@ -8,12 +8,12 @@ use crate::{
     code::Code,
     datum::{Datum, View},
     report::{Findings, Legend},
-    stream::{Accelerator, Loan, Stream},
+    stream::{Accelerator, Loan, Stream, Turn},
     tune::SHORT_BYTES,
 };
 use smallvec::SmallVec;
-use trefoil_ir::{Constant, Error, Result, Scalar, Table};
-use trefoil_runtime::{DeviceState, Dump, Handle, Operand, Shape, Site};
+use trefoil_ir::{Error, Result, Scalar, Table};
+use trefoil_runtime::{Address, DeviceState, Dump, Handle, Ledger, Operand, Shape};
 
 /// The launches after which a call settles, since a loop that follows a fault may have no end in sight.
 const SETTLING_LAUNCHES: u64 = 64;
@@ -24,6 +24,10 @@ pub struct Call<'a> {
     shape: Shape,
     dump: &'a Dump,
     launches: u64,
+    /// A rehearsal compiles the kernels that it would launch. Its arrays are placeholders, which read as zeros.
+    is_rehearsal: bool,
+    /// It comes last, so that the call's memory is free by the time that this ends.
+    turn: Option<Turn<'a>>,
 }
 
 impl<'a> Call<'a> {
@@ -33,13 +37,58 @@ impl<'a> Call<'a> {
         shape: Shape,
         dump: &'a Dump,
     ) -> Result<Self> {
-        Ok(Self { stream: accelerator.lend()?, state, shape, dump, launches: 0 })
+        Ok(Self {
+            stream: accelerator.lend()?,
+            state,
+            shape,
+            dump,
+            launches: 0,
+            is_rehearsal: false,
+            turn: None,
+        })
+    }
+
+    pub fn rehearse(&mut self) {
+        self.is_rehearsal = true;
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.is_rehearsal
     }
 
     /// Waits for all commands.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn wait(&mut self) -> Result<()> {
         self.settle()?;
         self.stream.commands.wait()
+    }
+
+    /// Waits until no other call holds temporaries, and keeps it so. Says whether that is new.
+    pub fn wait_for_others(&mut self) -> Result<bool> {
+        if matches!(self.turn, Some(Turn::Sole(_))) {
+            return Ok(false);
+        }
+        self.wait()?;
+        self.stream.give_up_retired();
+        self.turn = None;
+        self.turn = Some(self.stream.accelerator.sole_turn());
+        Ok(true)
+    }
+
+    pub fn accelerator(&self) -> &'a Accelerator {
+        self.stream.accelerator
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        self.state.ledger()
+    }
+
+    /// How many bytes more the cap allows.
+    pub fn headroom(&self) -> u64 {
+        self.ledger().headroom().unwrap_or(u64::MAX)
+    }
+
+    pub fn batch_bytes(&self) -> Option<u64> {
+        self.state.batch_bytes()
     }
 
     pub fn shape(&self) -> Shape {
@@ -48,27 +97,50 @@ impl<'a> Call<'a> {
 
     /// A temporary of unspecified contents. Small ones come to the host with the status, in one copy.
     pub fn allocate(&mut self, element: Scalar, length: u64) -> Result<View> {
+        if self.is_rehearsal {
+            return Ok(self.placeholder(element, length * element.bytes()));
+        }
         self.stream.scratch(element, length)
     }
 
-    /// An array of zeros that the program makes.
-    pub fn zeros(&mut self, element: Scalar, length: u64) -> Result<View> {
-        let view = self.stream.array(element, length)?;
-        self.stream.commands.start().clear(view.address(), view.bytes())?;
-        Ok(view)
+    /// Memory for one of the program's arrays, of unspecified contents. Also says whether it is certain
+    /// that no command still uses it.
+    pub fn array(&mut self, element: Scalar, length: u64) -> Result<(View, bool)> {
+        self.turn.get_or_insert_with(|| self.stream.accelerator.shared_turn());
+        let is_unused = !self.stream.has_retired();
+        Ok((self.stream.array(element, length)?, is_unused))
     }
 
-    /// A copy of one of the program's arguments.
-    pub fn upload(&mut self, element: Scalar, bytes: &[u8]) -> Result<View> {
-        let view = self.stream.array(element, bytes.len() as u64 / element.bytes())?;
-        self.stream.commands.start().write(view.address(), bytes)?;
-        self.state.ledger().count_to_device(view.bytes());
-        Ok(view)
+    /// The same as a block of its own, which other queues may use while this one is idle.
+    pub fn block(&mut self, bytes: u64) -> Result<View> {
+        self.turn.get_or_insert_with(|| self.stream.accelerator.shared_turn());
+        self.stream.leased(Scalar::U8, bytes)
     }
 
-    /// An array that has a length, but no memory of its own: nothing may access it.
     pub fn placeholder(&self, element: Scalar, bytes: u64) -> View {
-        View::new(self.stream.status.lines.address().clone(), element, bytes)
+        View::placeholder(self.stream.status.lines.address().clone(), element, bytes)
+    }
+
+    pub fn clear(&mut self, at: &Address, bytes: u64) -> Result<()> {
+        self.stream.commands.start().clear(at, bytes)
+    }
+
+    pub fn copy(&mut self, to: &Address, from: &Address, bytes: u64) -> Result<()> {
+        self.stream.commands.start().copy(to, from, bytes)
+    }
+
+    pub fn upload(&mut self, to: &Address, from: &[u8]) -> Result<()> {
+        if self.is_rehearsal { Ok(()) } else { self.stream.commands.start().write(to, from) }
+    }
+
+    /// The same for memory that no command uses. It runs beside the commands so far.
+    pub fn upload_aside(&mut self, to: &Address, from: &[u8]) -> Result<()> {
+        if !self.stream.commands.is_busy() {
+            return self.upload(to, from);
+        }
+        let commands = &mut self.stream.accelerator.lend()?.commands;
+        commands.start().write(to, from)?;
+        commands.wait()
     }
 
     /// An array that is part of the program, and that any later call may use.
@@ -80,45 +152,23 @@ impl<'a> Call<'a> {
         Ok(View::new(address, table.element, bytes))
     }
 
-    /// Copies a whole array to the host, unless a launch has faulted.
-    pub fn download(&mut self, to: &mut [u8], from: &View) -> Result<()> {
+    /// Copies to the host, unless a launch has faulted.
+    pub fn download(&mut self, to: &mut [u8], from: &Address) -> Result<()> {
         self.settle()?;
-        self.stream.read(to, from.address())
+        if self.is_rehearsal { Ok(()) } else { self.stream.read(to, from) }
     }
 
-    /// The contents of arrays, unless a launch has faulted.
-    pub fn read(&mut self, views: &[View]) -> Result<Vec<Vec<u8>>> {
-        self.settle()?;
-        let contents = |view: &View| {
-            let mut bytes = vec![0; view.bytes() as usize];
-            self.download(&mut bytes, view).map(|()| bytes)
-        };
-        views.iter().map(contents).collect()
+    /// The contents of an array, unless a launch has faulted.
+    pub fn read(&mut self, array: &View) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; array.bytes() as usize];
+        self.download(&mut bytes, array.address()).map(|()| bytes)
     }
 
-    /// The bits of one element, unless a launch has faulted.
-    pub fn load(&mut self, array: &View, index: u64, ty: Scalar) -> Result<u64> {
-        self.settle()?;
-        let mut word = [0; 8];
-        self.stream.read(&mut word[..ty.bytes() as usize], &array.at(index * ty.bytes()))?;
-        Ok(crate::routine::element(&word, 0, ty))
-    }
-
-    /// Writes one element. This waits only if the index shows that a launch has faulted.
-    pub fn store(&mut self, array: &View, index: u64, value: Constant) -> Result<()> {
-        let (size, word) = (value.ty().bytes(), value.bits().to_le_bytes());
-        if index >= array.bytes() / size {
-            self.settle()?;
-            return Err(Error::Internal(format!("no check has refused a store at index {index}")));
+    /// Prints a line of the host's.
+    pub fn print(&self, line: &str) {
+        if !self.is_rehearsal {
+            self.state.print(line);
         }
-        self.stream.commands.start().write(&array.at(index * size), &word[..size as usize])
-    }
-
-    /// Prints a line of the host's, unless a launch has faulted.
-    pub fn print(&mut self, site: &Site, words: impl IntoIterator<Item = u64>) -> Result<()> {
-        self.settle()?;
-        self.state.print(&site.line(words));
-        Ok(())
     }
 
     /// Gives the first fault of the launches so far. It waits only if they can have one.
@@ -138,6 +188,9 @@ impl<'a> Call<'a> {
         }
         let pool = &self.stream.accelerator.pool;
         let handle = code.compiled(&*self.stream.accelerator.driver, self.dump)?;
+        if self.is_rehearsal {
+            return Ok(());
+        }
         let launch = Launch { code, handle, groups, arguments };
         let Some(legend) = code.legend() else { return self.start(&launch, None) };
         if legend.prints || !self.stream.status.has_room_for(legend) {
@@ -180,9 +233,10 @@ impl<'a> Call<'a> {
     fn run_printing(&mut self, launch: &Launch, legend: &Legend) -> Result<()> {
         let mut snapshots = Vec::new();
         for array in launch.code.written(launch.arguments) {
-            let snapshot = self.allocate(array.element(), array.len())?;
-            self.copy(&snapshot, array)?;
-            snapshots.push((array, snapshot));
+            let (start, bytes) = array.held();
+            let snapshot = self.allocate(Scalar::U8, bytes)?;
+            self.copy(snapshot.address(), &start, bytes)?;
+            snapshots.push((start, snapshot));
         }
         let mut lines = self.stream.status.lines.clone();
         let Findings { fault, printed } = loop {
@@ -195,7 +249,9 @@ impl<'a> Call<'a> {
             let length = findings.printed.max(2 * lines.len());
             drop(lines);
             lines = self.allocate_lines(length)?;
-            snapshots.iter().try_for_each(|(array, snapshot)| self.copy(array, snapshot))?;
+            snapshots
+                .iter()
+                .try_for_each(|(start, snapshot)| self.copy(start, snapshot.address(), snapshot.bytes()))?;
         };
         if printed > 0 {
             let mut bytes = vec![0; (printed * lines.element().bytes()) as usize];
@@ -215,15 +271,13 @@ impl<'a> Call<'a> {
         }
         self.allocate(Scalar::U64, length)
     }
-
-    fn copy(&mut self, to: &View, from: &View) -> Result<()> {
-        self.stream.commands.start().copy(to.address(), from.address(), from.bytes())
-    }
 }
 
 impl Drop for Call<'_> {
     fn drop(&mut self) {
-        self.state.ledger().count_launches(self.launches.max(1));
+        if !self.is_rehearsal {
+            self.state.ledger().count_launches(self.launches.max(1));
+        }
     }
 }
 

@@ -3,17 +3,15 @@
 use crate::{
     buffer,
     call::Call,
-    datum::{Datum, View},
+    datum::{Data, Datum, View},
     envelope::{Plan, split},
+    residence::{Home, Run},
     stream::Accelerator,
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
-use trefoil_ir::{Function, Result, Scalar};
-use trefoil_passes::{
-    analysis::{access_targets, write_targets},
-    separate_carried, simplify, unroll_with_inner_parallel, widen,
-};
+use trefoil_ir::{Error, Function, Result, Sketch};
+use trefoil_passes::{separate_carried, simplify, unroll_with_inner_parallel, widen};
 use trefoil_runtime::{
     Argument, Device, DeviceState, Driver, Dump, Kernel, Memory, Prepared, Program, Results, Shape,
     with_large_stack,
@@ -53,18 +51,13 @@ pub struct Gpu {
 
 struct Executable {
     plan: Plan,
-    params: Vec<Param>,
     dump: Dump,
 }
 
-/// What a program does with a parameter.
-struct Param {
-    element: Scalar,
-    is_accessed: bool,
-    is_written: bool,
-}
-
 impl Gpu {
+    /// The keys that it takes beyond those of all devices.
+    pub const KEYS: &[&str] = &["batch"];
+
     /// The device over a driver.
     pub fn new(state: DeviceState, driver: Arc<dyn Driver>, writer: Writer) -> Self {
         let shape = driver.shape();
@@ -88,48 +81,47 @@ impl Gpu {
             dump.write("optimized.tir", &f);
             let module = split(&f);
             dump.write("split.tir", &module);
-            let (accessed, written) = (access_targets(&f, f.body), write_targets(&f, f.body));
-            let params = f.params().iter().map(|param| Param {
-                element: f.scalar(*param),
-                is_accessed: accessed.contains(param),
-                is_written: written.contains(param),
-            });
-            Ok(Executable { plan: Plan::from_split(module), params: params.collect(), dump })
+            Ok(Executable { plan: Plan::from_split(module), dump })
         })?;
         self.state.ledger().count_compile();
         Ok(executable)
     }
 }
 
-/// The arguments on the device. Arrays of the host are copied there if their contents matter, and only once.
-fn stage(call: &mut Call, arguments: &[Argument], params: &[Param]) -> Result<SmallVec<[Datum; 8]>> {
-    let (mut data, mut copied) = (SmallVec::<[Datum; 8]>::new(), SmallVec::<[_; 8]>::new());
-    for (argument, &Param { element, is_accessed, .. }) in arguments.iter().zip(params) {
+/// The arguments for the envelope. An input that is passed twice is one array.
+fn admit<'r>(run: &mut Run<'r, '_>, f: &Function, arguments: &'r mut [Argument]) -> Data {
+    let (mut data, mut inputs) = (Data::new(), SmallVec::<[_; 8]>::new());
+    for ((argument, &param), &mutable) in arguments.iter_mut().zip(f.params()).zip(&f.mutable) {
         let array = match argument {
             Argument::Array(array) => array,
-            &Argument::Scalar(value) => {
-                data.push(Datum::Scalar(value));
+            Argument::Scalar(value) => {
+                data.push(Datum::Scalar(*value));
                 continue;
             }
         };
-        let size = array.size() as u64;
+        let (element, size) = (f.scalar(param), array.size() as u64);
         let view = if let Some(address) = array.device_address() {
             View::new(address, element, size)
-        } else if let Some(bytes) = array.bytes().filter(|_| is_accessed) {
+        } else if mutable {
+            run.admit(
+                element,
+                size,
+                Home::Output(array.bytes_mut().expect("it is the host's, and was checked")),
+            )
+        } else {
+            let bytes = array.bytes().expect("it is the host's");
             let identity = (bytes.as_ptr_range(), element);
-            match copied.iter().find(|(other, _)| *other == identity) {
+            match inputs.iter().find(|(other, _)| *other == identity) {
                 Some(&(_, at)) => Datum::array(&data[at]).clone(),
                 None => {
-                    copied.push((identity, data.len()));
-                    call.upload(element, bytes)?
+                    inputs.push((identity, data.len()));
+                    run.admit(element, size, Home::Input(bytes))
                 }
             }
-        } else {
-            call.placeholder(element, size)
         };
         data.push(Datum::Array(view));
     }
-    Ok(data)
+    data
 }
 
 impl Device for Gpu {
@@ -139,26 +131,30 @@ impl Device for Gpu {
 
     fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
         program.check_arguments(&self.state, arguments)?;
-        let Executable { plan, params, dump } =
-            self.executables.get_or_make(program, || self.prepare(program))?;
+        let Executable { plan, dump } = self.executables.get_or_make(program, || self.prepare(program))?;
         let mut call = Call::begin(&self.accelerator, &self.state, self.shape, dump)?;
-        let data = stage(&mut call, arguments, params)?;
-        let results = plan.run(&mut call, &data);
-        // Whatever stopped the host came after the launches that it had started.
-        call.settle()?;
-        let results = results?;
+        let mut run = Run::new(&mut call);
+        let data = admit(&mut run, program.function(), arguments);
+        let outcome = plan.run(&mut run, data);
+        let results = run.finish(outcome)?;
+        call.wait().map(|()| results.into())
+    }
 
-        for ((argument, param), datum) in arguments.iter_mut().zip(params).zip(&data) {
-            let Argument::Array(array) = argument else { continue };
-            if let Some(bytes) = array.bytes_mut().filter(|_| param.is_written) {
-                call.download(bytes, datum.array())?;
-                self.state.ledger().count_to_host(bytes.len() as u64);
-            }
+    fn rehearse(&self, program: &Program, arguments: &[Sketch]) -> Result<()> {
+        let Executable { plan, dump } = self.executables.get_or_make(program, || self.prepare(program))?;
+        let mut call = Call::begin(&self.accelerator, &self.state, self.shape, dump)?;
+        call.rehearse();
+        let f = program.function();
+        let datum = |(sketch, &param): (&Sketch, _)| match *sketch {
+            Sketch::Scalar(value) => Datum::Scalar(value),
+            Sketch::Array(bytes) => Datum::Array(call.placeholder(f.scalar(param), bytes)),
+        };
+        let data = arguments.iter().zip(f.params()).map(datum).collect();
+        match plan.run(&mut Run::new(&mut call), data) {
+            Err(error @ (Error::Unsupported { .. } | Error::Unavailable(_))) => Err(error),
+            // Without the arrays' contents, the envelope may go anywhere.
+            _ => Ok(()),
         }
-        // The temporaries go back to the pool with the call, so they must be free by then.
-        drop(data);
-        call.finish()?;
-        Ok(results.into())
     }
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {

@@ -44,6 +44,10 @@ impl Shelf {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.blocks().is_empty()
+    }
+
     fn take(&self, sizes: &RangeInclusive<u64>) -> Option<Block> {
         let mut blocks = self.blocks();
         let position = blocks.iter().rposition(|block| sizes.contains(&block.bytes))?;
@@ -115,7 +119,7 @@ impl Pool {
                 return Ok(block);
             }
             // A loop whose sizes keep changing must not pile up retired blocks.
-            if !retired.blocks().is_empty() {
+            if !retired.is_empty() {
                 wait()?;
                 self.reclaim(retired);
             }

@@ -7,7 +7,7 @@ use crate::{
 };
 use std::{
     ops::{Deref, DerefMut},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 use trefoil_ir::{Result, Scalar};
 use trefoil_runtime::{Address, Driver, Ledger, Queue, Reservation};
@@ -23,11 +23,33 @@ pub struct Accelerator {
     ledger: Arc<Ledger>,
     #[expect(clippy::vec_box, reason = "every call moves one out and in")]
     idle: Mutex<Vec<Box<Stream>>>,
+    turns: RwLock<()>,
+}
+
+/// A call's right to the device's memory. One that finds too little can wait until it has all to itself.
+#[expect(dead_code, reason = "the guards are only held")]
+pub enum Turn<'a> {
+    Shared(RwLockReadGuard<'a, ()>),
+    Sole(RwLockWriteGuard<'a, ()>),
 }
 
 impl Accelerator {
     pub fn new(driver: Arc<dyn Driver>, ledger: Arc<Ledger>) -> Self {
-        Self { pool: Pool::new(driver.clone(), ledger.clone()), driver, ledger, idle: Mutex::default() }
+        Self {
+            pool: Pool::new(driver.clone(), ledger.clone()),
+            driver,
+            ledger,
+            idle: Mutex::default(),
+            turns: RwLock::default(),
+        }
+    }
+
+    pub fn shared_turn(&self) -> Turn<'_> {
+        Turn::Shared(self.turns.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn sole_turn(&self) -> Turn<'_> {
+        Turn::Sole(self.turns.write().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// A stream that nobody else uses.
@@ -59,6 +81,10 @@ impl Commands {
         self.is_busy = true;
         self.started += 1;
         &mut *self.queue
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_busy
     }
 
     /// How many commands there were that may change the device's memory.
@@ -135,12 +161,27 @@ impl Loan<'_> {
             let ((), reservation) = self.accelerator.ledger.reserve(bytes, || Ok(()))?;
             return Ok(self.status.annex.admit(element, bytes, Some(reservation)));
         }
+        self.leased(element, bytes)
+    }
+
+    /// The same, but surely in a block of its own.
+    pub fn leased(&mut self, element: Scalar, bytes: u64) -> Result<View> {
         let lease = Lease::new(self.block(bytes)?, &self.retired);
         let address = lease.address();
         Ok(View::owned_by(Arc::new(lease), address, element, bytes))
     }
 
-    /// The same for Trefoil's own needs. Those that fit the annex are outside the accounts.
+    /// Whether the next block may be one that this stream's commands still use.
+    pub fn has_retired(&self) -> bool {
+        !self.retired.is_empty()
+    }
+
+    /// Lets other streams have those blocks. This one must be idle.
+    pub fn give_up_retired(&self) {
+        self.accelerator.pool.reclaim(&self.retired);
+    }
+
+    /// An array for Trefoil's own needs. Those that fit the annex are outside the accounts.
     pub fn scratch(&mut self, element: Scalar, length: u64) -> Result<View> {
         let bytes = length.saturating_mul(element.bytes());
         if self.status.annex.has_room_for(bytes) {

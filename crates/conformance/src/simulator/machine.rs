@@ -173,7 +173,7 @@ impl<'a> Machine<'a> {
         let start =
             if let Array::Operand(at) = *self.array(thread, element) { self.address(at).1 } else { 0 };
         let index = thread.registers[element.index].saturating_add(element.neighbour.into());
-        index.saturating_mul(element.ty.bytes()).saturating_add(start)
+        index.saturating_mul(element.ty.bytes()).checked_add_signed(start as i64).unwrap_or(u64::MAX)
     }
 
     /// Gives what an element held, and replaces that by whatever `update` makes of it.

@@ -153,7 +153,7 @@ fn check_launch(code: &Code, groups: u32, operands: &[Operand]) -> Result<()> {
         let suits = match (operand, code.params[position].1) {
             (Operand::Scalar(value), Type::Scalar(ty)) => value.ty() == ty,
             (Operand::Array(at), Type::Array(element)) => {
-                Span::new(at, 0).is_ok() && at.offset.is_multiple_of(element.bytes())
+                own::<Block>(&at.block).is_ok() && at.offset.is_multiple_of(element.bytes())
             }
             _ => false,
         };

@@ -47,6 +47,14 @@ pub fn locate(at: &Address, bytes: u64) -> Result<Pointer> {
     }
 }
 
+/// Where an array starts, which for a window may be outside its block.
+pub fn base(at: &Address) -> Result<Pointer> {
+    match (&*at.block as &dyn Any).downcast_ref::<Block>() {
+        Some(block) => Ok(block.start.wrapping_add(at.offset)),
+        None => Err(Error::Internal("an array lies in no block of the GPU".into())),
+    }
+}
+
 /// Host memory that the GPU can reach by itself.
 pub struct Pinned {
     memory: Object,

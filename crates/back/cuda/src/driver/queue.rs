@@ -4,7 +4,7 @@ use super::{
     api::{Pointer, Ref},
     code::Code,
     context::{Context, Object},
-    memory::{Pinned, locate},
+    memory::{Pinned, base, locate},
 };
 use crate::ptx::register_bits;
 use smallvec::SmallVec;
@@ -117,7 +117,7 @@ impl Queue for Stream {
         for operand in operands {
             words.push(match *operand {
                 Operand::Scalar(constant) => register_bits(constant),
-                Operand::Array(address) => locate(address, 0)?,
+                Operand::Array(address) => base(address)?,
             });
         }
         code.launch(&self.stream, groups, &mut words)

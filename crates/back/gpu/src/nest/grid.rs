@@ -17,6 +17,8 @@ use crate::{
     call::Call,
     code::Code,
     datum::{Datum, View},
+    envelope::Plan,
+    residence::Run,
     routine::Routine,
     tune::{Assumed, SHORT_BYTES},
 };
@@ -115,14 +117,23 @@ impl Grid {
     ) -> Result<Vec<Constant>> {
         let inner_trips = self.host_loop.as_ref().map_or(0, |host_loop| host_loop.inner_trips(arguments));
         let arranged = self.order.arranged(domain.clone());
-        let situation =
-            self.situation(call.shape(), &arranged, inner_trips, |param| arguments[param].array().len());
+        // A group's copy of a histogram is added to all bins, which a window lacks.
+        let bins =
+            |param: usize| Some(arguments[param].array()).filter(|bins| bins.is_whole()).map_or(0, View::len);
+        let situation = self.situation(call.shape(), &arranged, inner_trips, bins);
         match &self.host_loop {
             Some(host_loop) if situation.suits_the_host() => {
-                host_loop.run(call, arguments, domain, &self.reduction, initial)
+                let mut run = Run::new(call);
+                let iterate = |plan, arguments| Plan::run(plan, &mut run, arguments);
+                let outcome = host_loop.run(arguments, domain, &self.reduction, initial, iterate);
+                run.finish(outcome)
             }
             _ => Ok(self.reduction.result_constants(initial, &self.launch_all(call, arguments, &situation)?)),
         }
+    }
+
+    pub fn host_loop(&self) -> Option<(&HostLoop, &Reduction)> {
+        Some((self.host_loop.as_ref()?, &self.reduction))
     }
 
     /// The kernels for a large domain without faults. It needs a large stack.
@@ -206,14 +217,15 @@ impl Grid {
         let mut totals = Totals::new(&self.reduction);
         // Launches follow each other in the source's order, so the first to fault has the first fault.
         let in_source_order = self.order.arranged(domain.clone());
-        for piece in in_source_order.pieces(launch::limit(situation, schedule, self.prints)) {
+        for piece in in_source_order.pieces(launch::limit(situation, schedule, self.prints, call.headroom()))
+        {
             let piece = self.order.arranged(piece);
             let launch = Launch::new(situation, schedule, &piece, room_for_core);
             let output = self.launch(call, arguments, schedule, version, launch)?;
             if schedule.stores_terms {
                 totals.push_reranked(self.reduce_terms(call, piece.positions(), output)?);
             } else if !self.reduction.is_empty() {
-                totals.push_reranked(self.merge_groups(&call.read(&[output])?[0]));
+                totals.push_reranked(self.merge_groups(&call.read(&output)?));
             }
         }
         Ok(totals.finish())

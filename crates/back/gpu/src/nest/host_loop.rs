@@ -6,7 +6,11 @@ use super::{
     reduction::{Part, Reduction},
     trips::inner_trips,
 };
-use crate::{call::Call, datum::Datum, envelope::Plan, routine::Routine};
+use crate::{
+    datum::{Data, Datum},
+    envelope::Plan,
+    routine::Routine,
+};
 use trefoil_ir::{Constant, Function, Inst, Reducer, Result, eval::FixedOrder};
 
 pub struct HostLoop {
@@ -26,13 +30,14 @@ impl HostLoop {
         self.inner_trips.evaluate(arguments)[0].scalar().bits()
     }
 
-    pub fn run(
-        &self,
-        call: &mut Call,
+    /// `iterate` runs the plan of an iteration.
+    pub fn run<'p>(
+        &'p self,
         arguments: &[Datum],
         domain: &Domain,
         reduction: &Reduction,
         initial: &[Constant],
+        mut iterate: impl FnMut(&'p Plan, Data) -> Result<Vec<Constant>>,
     ) -> Result<Vec<Constant>> {
         let plan = self.plan.get(|| Plan::new(&self.iteration))?;
         let order = |part: &Part| match part.reducer {
@@ -45,7 +50,7 @@ impl HostLoop {
             let indices = self.iteration.params()[arguments.len()..].iter().zip(&point.0);
             let indices =
                 indices.map(|(&index, span)| Constant::int(self.iteration.scalar(index), span.start).into());
-            let terms = plan.run(call, &arguments.iter().cloned().chain(indices).collect::<Vec<_>>())?;
+            let terms = iterate(plan, arguments.iter().cloned().chain(indices).collect())?;
             let terms: Vec<u64> = terms.iter().map(|term| term.bits()).collect();
             for (part, order) in reduction.parts.iter().zip(&mut orders) {
                 let at = part.terms.clone();

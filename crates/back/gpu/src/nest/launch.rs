@@ -5,7 +5,7 @@ use super::{
     layout::Layout,
     schedule::{Columns, Mapping, Patch, Schedule, Situation},
 };
-use trefoil_ir::{Reducer, ThreadOp};
+use trefoil_ir::{Reducer, Scalar, ThreadOp};
 
 /// The most terms that one launch stores.
 const MAX_STORED: u64 = 1 << 23;
@@ -22,9 +22,10 @@ pub struct Launch {
 }
 
 /// The most iterations in one launch: a power of two, and whole runs of the fixed order.
-pub fn limit(situation: &Situation, schedule: Schedule, prints: bool) -> u64 {
+pub fn limit(situation: &Situation, schedule: Schedule, prints: bool, headroom: u64) -> u64 {
     let terms = situation.reduction.terms.len().max(1) as u64;
-    let stored = schedule.stores_terms.then(|| 1 << (MAX_STORED / terms).max(Reducer::RUN).ilog2());
+    let room = MAX_STORED.min(headroom / 2 / Scalar::U64.bytes());
+    let stored = schedule.stores_terms.then(|| 1 << (room / terms).max(Reducer::RUN).ilog2());
     let limits = [stored, prints.then_some(MAX_PRINTING)];
     limits.into_iter().flatten().fold(situation.shape.launch_iterations.into(), u64::min)
 }

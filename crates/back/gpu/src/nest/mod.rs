@@ -21,11 +21,18 @@ mod terms;
 mod totals;
 mod trips;
 
-use crate::{call::Call, datum::Datum, routine::Routine};
-use domain::Domain;
+use crate::{
+    call::Call,
+    datum::{Data, Datum},
+    envelope::Plan,
+    routine::Routine,
+};
+use domain::{Domain, Span};
 use grid::Grid;
+use host_loop::HostLoop;
 use made::Made;
-use std::sync::Arc;
+use reduction::Reduction;
+use std::{ops::Range, sync::Arc};
 use trefoil_ir::{Constant, Function, Inst, Result, Value};
 use trefoil_passes::{Rectangle, ahead_of};
 use trefoil_runtime::{Kernel, Shape};
@@ -55,6 +62,29 @@ impl Unflattened {
     }
 }
 
+/// Indices of the outermost loop, and the values that its reductions start from.
+pub type Part = (Range<i128>, Vec<Constant>);
+
+/// A nest whose outermost loop the host runs.
+pub struct Peeled<'n> {
+    nest: &'n Nest,
+    host_loop: &'n HostLoop,
+    reduction: &'n Reduction,
+}
+
+impl<'n> Peeled<'n> {
+    /// `iterate` runs the plan of an iteration. The loop is not empty.
+    pub fn run(
+        &self,
+        arguments: &[Datum],
+        iterate: impl FnMut(&'n Plan, Data) -> Result<Vec<Constant>>,
+    ) -> Result<Vec<Constant>> {
+        let (indices, initial) = self.nest.outermost(arguments);
+        let domain = Domain([Span::between(indices.start, indices.end)].into_iter().collect());
+        self.host_loop.run(arguments, &domain, self.reduction, &initial, iterate)
+    }
+}
+
 impl Nest {
     /// Takes a function of pure instructions and then one parallel loop, whose results it returns.
     /// It needs a large stack.
@@ -71,25 +101,49 @@ impl Nest {
         Self { function: Arc::new(f), axes, operands, grids, unflattened }
     }
 
-    /// Gives the loop's results. If it has none, its launches may still be pending.
-    pub fn run(&self, call: &mut Call, arguments: &[Datum]) -> Result<Vec<Constant>> {
-        if let Some(unflattened) = &self.unflattened
+    /// Runs a part, or all. It gives the loop's results; if there are none, its launches may still be pending.
+    pub fn run(&self, call: &mut Call, arguments: &[Datum], part: Option<Part>) -> Result<Vec<Constant>> {
+        if let (Some(unflattened), None) = (&self.unflattened, &part)
             && unflattened.fits.evaluate(arguments)[0].scalar().bits() != 0
         {
-            return unflattened.nest.run(call, arguments);
+            return unflattened.nest.run(call, arguments, None);
         }
-        let operands = self.operands.evaluate(arguments);
-        let (bounds, initial) = operands.split_at(2 * self.axes.len());
-        let (mut domain, initial) =
-            (Domain::from_bounds(bounds), initial.iter().map(Datum::scalar).collect::<Vec<_>>());
+        let (mut domain, mut initial) = self.domain(arguments);
+        if let Some((indices, from)) = part {
+            (domain.0[0], initial) = (Span::between(indices.start, indices.end), from);
+        }
         let axes = domain.0.iter().take_while(|span| span.count > 0).count();
         if axes == 0 {
             return Ok(initial);
         }
         domain.0.truncate(axes);
-        self.grids[axes - 1]
-            .get(|| Grid::new(&self.function, &self.axes[..axes]))?
-            .run(call, arguments, &domain, &initial)
+        self.grid(axes)?.run(call, arguments, &domain, &initial)
+    }
+
+    /// The part that is all.
+    pub fn outermost(&self, arguments: &[Datum]) -> Part {
+        let (domain, initial) = self.domain(arguments);
+        (domain.0[0].start..domain.0[0].end(), initial)
+    }
+
+    /// There is none unless an iteration has parallel loops.
+    pub fn peeled(&self) -> Result<Option<Peeled<'_>>> {
+        Ok(self.grid(1)?.host_loop().map(|(host_loop, reduction)| Peeled {
+            nest: self,
+            host_loop,
+            reduction,
+        }))
+    }
+
+    /// With the initial values.
+    fn domain(&self, arguments: &[Datum]) -> (Domain, Vec<Constant>) {
+        let operands = self.operands.evaluate(arguments);
+        let (bounds, initial) = operands.split_at(2 * self.axes.len());
+        (Domain::from_bounds(bounds), initial.iter().map(Datum::scalar).collect())
+    }
+
+    fn grid(&self, axes: usize) -> Result<&Grid> {
+        self.grids[axes - 1].get(|| Grid::new(&self.function, &self.axes[..axes]))
     }
 
     /// The kernels that it would launch for typical arguments. It needs a large stack.

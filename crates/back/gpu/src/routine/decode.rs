@@ -35,17 +35,20 @@ impl<'a> Decoder<'a> {
         let mut decoder =
             Self { f, library, decoded, routine, places: HashMap::new(), tables: HashMap::new() };
         decoder.routine.params = decoder.places(f.params());
-        decoder.instructions(f.body);
+        decoder.instructions(f.body, &[]);
         decoder.routine.results = decoder.places(&f[f.body].yields);
         decoder.routine
     }
 
-    /// Each of the region's arrays is released after its last use. Returns those that it yields.
-    fn instructions(&mut self, region: Region) -> Vec<Value> {
+    /// Releases each of the region's arrays after its last use, and so the `inherited` ones from outside.
+    /// Returns those that it yields.
+    fn instructions(&mut self, region: Region, inherited: &[Value]) -> Vec<Value> {
         let (f, last_use) = (self.f, last_uses(self.f, region));
         let insts = &f[region].insts;
-        // The caller holds the function's arguments anyway.
-        let params = f[region].params.iter().filter(|_| region != f.body).map(|&param| (param, 0));
+        // Only a function that calls nests gains by letting go of its arguments.
+        let owns_params = region != f.body || f.contains(region, |op| matches!(op, Op::Call(_)));
+        let params =
+            f[region].params.iter().filter(|_| owns_params).chain(inherited).map(|&param| (param, 0));
         let results =
             insts.iter().zip(0..).flat_map(|(&inst, at)| f[inst].results.iter().map(move |&v| (v, at)));
         let mut ending = HashMap::<usize, Vec<Value>>::new();
@@ -53,17 +56,25 @@ impl<'a> Decoder<'a> {
             ending.entry(last_use.get(&array).copied().unwrap_or(defined_at)).or_default().push(array);
         }
         for (at, &inst) in insts.iter().enumerate() {
-            self.instruction(inst).expect("the function is verified, and in core form");
-            self.release(&ending.remove(&at).unwrap_or_default());
+            let (made, earlier): (Vec<_>, Vec<_>) =
+                ending.remove(&at).into_iter().flatten().partition(|array| f[inst].results.contains(array));
+            self.instruction(inst, &earlier).expect("the function is verified, and in core form");
+            self.release(&[earlier, made].concat());
         }
         ending.remove(&insts.len()).unwrap_or_default()
     }
 
-    fn instruction(&mut self, inst: Inst) -> Option<()> {
+    /// Nothing after it uses the arrays that are `ending`.
+    fn instruction(&mut self, inst: Inst, ending: &[Value]) -> Option<()> {
         let (f, data) = (self.f, &self.f[inst]);
         let InstData { operands, results, .. } = data;
         match data.op {
-            Op::If => self.branch(data, |this, arm| this.region_into(data.regions[arm], results)),
+            Op::If => self.branch(data, |this, arm| this.region_into(data.regions[arm], results, ending)),
+            Op::Call(callee) if self.library.is_none() => {
+                let (arguments, results) = (self.places(operands), self.registers(results));
+                let last_uses = ending.iter().map(|&array| self.place(array).slot()).collect();
+                self.emit(Effect::Call { callee, arguments, results, last_uses });
+            }
             Op::Select if f.ty(results[0]).is_array() => {
                 self.branch(data, |this, arm| this.assign(results, &operands[1 + arm..]));
             }
@@ -103,10 +114,6 @@ impl<'a> Decoder<'a> {
             (Op::Store, &[array, index, value], []) => {
                 let (array, index, ty) = (self.slot(array), self.register(index), self.f.scalar(value));
                 Effect::Store { array, index, value: self.register(value), ty }.into()
-            }
-            (&Op::Call(callee), arguments, results) if self.library.is_none() => {
-                Effect::Call { callee, arguments: self.places(arguments), results: self.registers(results) }
-                    .into()
             }
             _ => return None,
         })
@@ -197,7 +204,7 @@ impl<'a> Decoder<'a> {
         }
         self.assign(&body.params[body.params.len() - results.len()..], results);
         self.release(results);
-        self.region_into(inst.regions[0], results);
+        self.region_into(inst.regions[0], results, &[]);
         let again = self.register(body.yields[0]);
         exits.push(self.emit(Step::JumpUnless(again, AHEAD)));
         if let Some(index) = index {
@@ -210,8 +217,8 @@ impl<'a> Decoder<'a> {
     }
 
     /// Runs a region, and takes the last of its yields as `results`.
-    fn region_into(&mut self, region: Region, results: &[Value]) {
-        let (yielded_arrays, yields) = (self.instructions(region), &self.f[region].yields);
+    fn region_into(&mut self, region: Region, results: &[Value], inherited: &[Value]) {
+        let (yielded_arrays, yields) = (self.instructions(region, inherited), &self.f[region].yields);
         self.assign(results, &yields[yields.len() - results.len()..]);
         self.release(&yielded_arrays);
     }

@@ -7,7 +7,7 @@ mod decode;
 #[cfg(test)]
 mod tests;
 
-use crate::datum::{Datum, View};
+use crate::datum::{Data, Datum, View};
 use smallvec::{SmallVec, smallvec};
 use std::{
     borrow::Cow,
@@ -121,6 +121,8 @@ pub enum Effect {
         callee: FuncId,
         arguments: Vec<Place>,
         results: Vec<Register>,
+        /// The arrays that the routine has no more use for.
+        last_uses: Vec<Slot>,
     },
     /// Asks for a fault that the host has not seen. It comes now and then while loops run, which might
     /// never end after one, and where only one can explain an index beyond a table.
@@ -152,13 +154,25 @@ impl Routine {
     /// The state at the start of a run.
     #[inline]
     pub fn frame<'a>(&self, arguments: impl IntoIterator<Item = &'a Datum>) -> Frame<'a> {
+        self.frame_of(arguments.into_iter().map(Cow::Borrowed))
+    }
+
+    /// The same, but each array's view is dropped after its last use.
+    pub fn frame_owning(&self, arguments: Data) -> Frame<'static> {
+        self.frame_of(arguments.into_iter().map(Cow::Owned))
+    }
+
+    #[inline]
+    fn frame_of<'a>(&self, mut arguments: impl Iterator<Item = Cow<'a, Datum>>) -> Frame<'a> {
         let mut frame = Frame { registers: self.registers[..].into(), slots: smallvec![None; self.slots] };
-        let mut arguments = arguments.into_iter();
         for &param in &self.params {
-            let argument = arguments.next().expect("each parameter has an argument");
-            match param {
-                Place::Scalar(register, _) => frame[register] = argument.scalar().bits(),
-                Place::Array(slot) => *frame.slot(slot) = Some(Cow::Borrowed(argument.array())),
+            match (param, arguments.next().expect("each parameter has an argument")) {
+                (Place::Scalar(register, _), argument) => frame[register] = argument.scalar().bits(),
+                (Place::Array(slot), Cow::Owned(Datum::Array(view))) => frame.set_array(slot, view),
+                (Place::Array(slot), Cow::Borrowed(Datum::Array(view))) => {
+                    *frame.slot(slot) = Some(Cow::Borrowed(view))
+                }
+                (Place::Array(_), _) => panic!("a scalar stands for an array"),
             }
         }
         frame
@@ -192,7 +206,7 @@ impl Routine {
                 }
 
                 Step::Share { to, from } => *frame.slot(to) = frame.slot(from).clone(),
-                Step::Release(slot) => *frame.slot(slot) = None,
+                Step::Release(slot) => frame.release(slot),
                 Step::Len { to, array } => frame[to] = frame.array(array).len(),
                 Step::Lookup { to, ty, ref table, index } => {
                     if frame[index] >= table.bytes.len() as u64 / ty.bytes() {
@@ -257,7 +271,7 @@ pub fn element(bytes: &[u8], index: u64, ty: Scalar) -> u64 {
     if ty == Scalar::Bool { (word[0] != 0).into() } else { u64::from_le_bytes(word) }
 }
 
-/// The values of one run. It borrows the arguments.
+/// The values of one run. It may borrow the arguments.
 pub struct Frame<'a> {
     registers: SmallVec<[u64; 64]>,
     slots: SmallVec<[Option<Cow<'a, View>>; 8]>,
@@ -270,6 +284,10 @@ impl<'a> Frame<'a> {
 
     pub fn set_array(&mut self, slot: Slot, view: View) {
         *self.slot(slot) = Some(Cow::Owned(view));
+    }
+
+    pub fn release(&mut self, slot: Slot) {
+        *self.slot(slot) = None;
     }
 
     pub fn datum(&self, place: Place) -> Datum {

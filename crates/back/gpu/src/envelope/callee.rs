@@ -1,0 +1,178 @@
+//! A nest as its envelope knows it: what it reaches, and its versions for the ways that arrays can lie.
+
+use super::variant::Variant;
+use crate::{
+    call::Call,
+    datum::{Datum, View},
+    nest::{Nest, Peeled},
+};
+use smallvec::SmallVec;
+use std::{
+    collections::HashMap,
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+};
+use trefoil_ir::{Binary, Constant, Function, InstData, Loc, Op, Reducer, Result, Sketch};
+use trefoil_passes::analysis::{Reach, Reaches, Touch};
+use trefoil_runtime::{Kernel, Shape, with_large_stack};
+
+pub type Sketches = SmallVec<[Sketch; 12]>;
+
+pub struct Callee {
+    function: Arc<Function>,
+    plain: Versions,
+    variants: Mutex<HashMap<Variant, Arc<Versions>>>,
+    reaches: Reaches,
+    /// Most nests get the same sizes again and again.
+    last_survey: Mutex<Option<(Sketches, Range<i128>, Arc<Reach>)>>,
+    prints: bool,
+}
+
+impl Callee {
+    /// It needs a large stack.
+    pub fn new(mut f: Function) -> Self {
+        let (prints, plain) = (f.contains(f.body, |op| matches!(op, Op::Print(_))), Versions::new(f.clone()));
+        f.overlapping = false;
+        let function = Arc::new(f);
+        let reaches = Reaches::new(function.clone());
+        Self { function, plain, variants: Mutex::default(), reaches, last_survey: Mutex::default(), prints }
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    pub fn prints(&self) -> bool {
+        self.prints
+    }
+
+    pub fn has_results(&self) -> bool {
+        !the_loop(self.function()).results.is_empty()
+    }
+
+    pub fn loc(&self) -> &Loc {
+        &the_loop(self.function()).loc
+    }
+
+    /// What a message calls an array.
+    pub fn name_of(&self, param: usize) -> String {
+        let f = self.function();
+        f[f.params()[param]].name.as_ref().map_or_else(|| "an array".into(), |name| format!("`{name}`"))
+    }
+
+    /// The results that keep the fixed order: their positions and operations.
+    pub fn ordered(&self) -> impl Iterator<Item = (usize, Binary)> {
+        ordered(self.function())
+    }
+
+    /// The indices of the outermost loop, and its initial values.
+    pub fn outermost(&self, arguments: &[Datum]) -> (Range<i128>, Vec<Constant>) {
+        self.plain.apart.outermost(arguments)
+    }
+
+    /// The indices of the outermost loop, and the reach of them all.
+    pub fn survey(&self, arguments: &[Datum], sketches: &Sketches) -> (Range<i128>, Arc<Reach>) {
+        let last = || self.last_survey.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, indices, reach)) = last().as_ref().filter(|(known, ..)| known == sketches) {
+            return (indices.clone(), reach.clone());
+        }
+        let indices = self.outermost(arguments).0;
+        let reach = Arc::new(self.reach(sketches, indices.clone()));
+        *last() = Some((sketches.clone(), indices.clone(), reach.clone()));
+        (indices, reach)
+    }
+
+    pub fn reach(&self, sketches: &[Sketch], indices: Range<i128>) -> Reach {
+        self.reaches.of(sketches, indices)
+    }
+
+    /// Whether an access names the parameter itself, and so could name another.
+    pub fn is_direct(&self, touch: &Touch) -> bool {
+        let f = self.function();
+        f[touch.access].operands[0] == f.params()[touch.param]
+    }
+
+    /// Gives the loop's results. If it has none, its launches may still be pending.
+    pub fn run(&self, call: &mut Call, arguments: &[Datum]) -> Result<Vec<Constant>> {
+        self.plain.nest_for(arguments).run(call, arguments, None)
+    }
+
+    /// The same for some of the outermost loop's indices, from other initial values.
+    pub fn run_part(
+        &self,
+        call: &mut Call,
+        variant: &Variant,
+        arguments: &[Datum],
+        indices: Range<i128>,
+        initial: Vec<Constant>,
+    ) -> Result<Vec<Constant>> {
+        let versions = (*variant != Variant::default()).then(|| self.versions(variant)).transpose()?;
+        versions.as_deref().unwrap_or(&self.plain).nest_for(arguments).run(
+            call,
+            arguments,
+            Some((indices, initial)),
+        )
+    }
+
+    /// The outermost loop for the host to run, if there are parallel loops inside it.
+    pub fn peeled(&self) -> Result<Option<Peeled<'_>>> {
+        self.plain.overlapping.as_ref().unwrap_or(&self.plain.apart).peeled()
+    }
+
+    /// The kernels that it would launch for typical arguments. It needs a large stack.
+    pub fn kernels(&self, shape: Shape) -> Vec<Kernel> {
+        self.plain.apart.kernels(shape)
+    }
+
+    fn versions(&self, variant: &Variant) -> Result<Arc<Versions>> {
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(versions) = variants.get(variant) {
+            return Ok(versions.clone());
+        }
+        let versions = with_large_stack(|| {
+            let mut f = variant.apply(self.function());
+            f.overlapping = self.plain.overlapping.is_some();
+            Ok(Arc::new(Versions::new(f)))
+        })?;
+        Ok(variants.entry(variant.clone()).or_insert(versions).clone())
+    }
+}
+
+pub fn the_loop(nest: &Function) -> &InstData {
+    &nest[*nest[nest.body].insts.last().expect("a nest ends with its loop")]
+}
+
+pub fn ordered(nest: &Function) -> impl Iterator<Item = (usize, Binary)> {
+    let parallel = the_loop(nest);
+    let Op::Parallel(reducers) = &parallel.op else { panic!("a nest ends with its loop") };
+    Reducer::positions(reducers).filter_map(move |(reducer, at)| match reducer {
+        Reducer::Fold(op) if reducer.rounds(nest.scalar(parallel.results[at.start])) && !parallel.fast => {
+            Some((at.start, op))
+        }
+        _ => None,
+    })
+}
+
+/// Arrays that trade places in a loop could be the same for all that the compiler knows, but hardly
+/// ever are. So such a nest has two versions, and the host looks.
+struct Versions {
+    apart: Nest,
+    overlapping: Option<Nest>,
+    mutable: Vec<bool>,
+}
+
+impl Versions {
+    fn new(mut f: Function) -> Self {
+        let overlapping = f.overlapping.then(|| Nest::new(f.clone()));
+        f.overlapping = false;
+        Self { mutable: f.mutable.clone(), apart: Nest::new(f), overlapping }
+    }
+
+    fn nest_for(&self, arguments: &[Datum]) -> &Nest {
+        let arrays = || arguments.iter().enumerate().filter_map(|(at, datum)| Some((at, datum.as_array()?)));
+        let meets_another = |(at, array): (usize, &View)| {
+            self.mutable[at] && arrays().any(|(other_at, other)| other_at != at && array.overlaps(other))
+        };
+        self.overlapping.as_ref().filter(|_| arrays().any(meets_another)).unwrap_or(&self.apart)
+    }
+}
