@@ -15,6 +15,8 @@ pub enum Verdict {
     Returned,
     /// All met the same fault.
     Faulted,
+    /// A device found no way to fit it under its cap, and the others agreed.
+    TooLarge,
     /// A step went wrong.
     Failed {
         /// `text`, `plain`, `normalize` or a device string.
@@ -65,7 +67,7 @@ impl Comparison {
 
         start(&self.reference.name);
         let expected = self.reference.run(&program, case);
-        let verdict = match &expected.results {
+        let mut verdict = match &expected.results {
             Ok(_) => Verdict::Returned,
             Err(Error::Fault { .. }) => Verdict::Faulted,
             Err(error) => return Err(Difference::unexpected(error)),
@@ -76,7 +78,9 @@ impl Comparison {
             let outcome = target.run(&program, case);
             // Under `math=fast` anything may depend on a float, but the call must still end well.
             let is_free = target.device().state().fast_math() && has_floats(program.function());
-            if !(is_free && matches!(outcome.results, Ok(_) | Err(Error::Fault { .. }))) {
+            if target.streams_under_a_cap() && matches!(outcome.results, Err(Error::OutOfMemory { .. })) {
+                verdict = Verdict::TooLarge;
+            } else if !(is_free && matches!(outcome.results, Ok(_) | Err(Error::Fault { .. }))) {
                 outcome.difference(&expected, case).map_or(Ok(()), Err)?;
             }
         }

@@ -36,6 +36,12 @@ impl Target {
         self.name == Self::REFERENCE || self.name.starts_with("simulator")
     }
 
+    /// Whether it has a cap, and would put what is larger in batches if it could.
+    pub fn streams_under_a_cap(&self) -> bool {
+        let has_own_memory = ["simulator", "opencl", "cuda"].iter().any(|kind| self.name.starts_with(kind));
+        has_own_memory && self.device.state().ledger().headroom().is_some()
+    }
+
     /// Whether `math=fast` takes the estimates of NVIDIA's hardware, or the simulator's stand-ins.
     pub fn estimates(&self) -> bool {
         self.name.starts_with("cuda")

@@ -34,6 +34,19 @@ fn devices_agree_with_interp() {
     assert_agree(50, &[], slow.into_iter().chain(interp()));
 }
 
+#[test]
+fn batches_keep_the_bits() {
+    assert_agree(300, &[], ["simulator,batch=300", "simulator~tiny,batch=20kB"].map(String::from));
+}
+
+#[test]
+fn a_small_cap_keeps_the_bits_of_all_that_can_fit() {
+    let Output { status, stdout, .. } = random_programs(&["0..300"], ["simulator,memory=16KiB".into()]);
+    let stdout = String::from_utf8_lossy(&stdout);
+    let agreed = stdout.split(' ').next().and_then(|count| count.parse::<u32>().ok());
+    assert!(status.success() && agreed > Some(200), "{stdout}");
+}
+
 /// Runs on one device of each kind. OpenCL gets fewer programs, since PoCL compiles slowly.
 fn assert_agree_when_fast(types: &str) {
     let mut devices: Vec<_> = DEVICES.iter().map(|name| format!("{name},math=fast")).collect();

@@ -1,5 +1,6 @@
 //! Devices and buffers as users meet them: memory, the cache, errors and threads.
 
+mod batches;
 mod buffers;
 mod cache;
 mod copies;

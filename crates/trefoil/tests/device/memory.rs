@@ -111,15 +111,25 @@ fn positions_past_32_bits_are_reached() -> Result<()> {
     Ok(())
 }
 
+/// Its temporary cannot go in batches.
+#[kernel]
+fn through_scattered_temporary(len: usize, position: usize) -> u32 {
+    let mut counts = vec![0_u32; len];
+    for i in parallel(0..4 * len) {
+        counts[(i ^ 5) % len] += 1;
+    }
+    counts[position]
+}
+
 #[test]
 fn the_cap_covers_buffers_and_temporaries() -> Result<()> {
     for device in devices(",memory=64KiB") {
         let held = device.zeros::<u8>(40 << 10)?;
         assert!(matches!(device.upload(&[0_u8; 30 << 10]), Err(Error::OutOfMemory { bytes: 30_720, .. })));
-        let error = through_temporary::run(&device, 10_000, 7).unwrap_err();
+        let error = through_scattered_temporary::run(&device, 10_000, 7).unwrap_err();
         assert!(matches!(error, Error::OutOfMemory { .. }) && error.to_string().contains("memory=65536"));
         drop(held);
-        assert_eq!(through_temporary::run(&device, 10_000, 7)?, 49);
+        assert_eq!(through_scattered_temporary::run(&device, 10_000, 7)?, 4);
         assert!((40_000..=65_536).contains(&device.stats().peak_bytes));
     }
     Ok(())

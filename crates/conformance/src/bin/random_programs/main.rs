@@ -139,6 +139,7 @@ struct Progress {
     seeds: Range<u64>,
     returned: u64,
     faulted: u64,
+    too_large: u64,
     failed: Vec<u64>,
 }
 
@@ -155,12 +156,15 @@ impl Campaign {
             let threads: Vec<_> = (0..jobs.get()).map(|_| scope.spawn(|| self.work())).collect();
             threads.into_iter().try_for_each(|thread| thread.join().unwrap_or(Err("a job panicked".into())))
         })?;
-        let Progress { returned, faulted, mut failed, .. } = std::mem::take(&mut *self.progress());
+        let Progress { returned, faulted, too_large, mut failed, .. } = std::mem::take(&mut *self.progress());
         println!(
             "{} programs agree ({returned} return, {faulted} fault), and {} fail.",
             returned + faulted,
             failed.len()
         );
+        if too_large > 0 {
+            println!("{too_large} more do not fit under a cap.");
+        }
         println!("That took {:.1?} on: {}", start.elapsed(), self.options.devices.join(" "));
         failed.sort_unstable();
         if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {failed:?}").into()) }
@@ -190,6 +194,7 @@ impl Campaign {
             match worker.ask(&Request::Seed(seed))? {
                 Verdict::Returned => self.progress().returned += 1,
                 Verdict::Faulted => self.progress().faulted += 1,
+                Verdict::TooLarge => self.progress().too_large += 1,
                 Verdict::Failed { step, difference } => {
                     self.progress().failed.push(seed);
                     println!("seed {seed}: {step}: {difference}");

@@ -94,6 +94,7 @@ impl Worker {
                 }
                 ["returned"] => Verdict::Returned,
                 ["faulted"] => Verdict::Faulted,
+                ["too large"] => Verdict::TooLarge,
                 ["failed", kind, detail] => Verdict::Failed {
                     step,
                     difference: Difference { kind: kind.into(), detail: detail.into() },
@@ -123,6 +124,7 @@ pub fn serve(devices: &[String], limits: &Limits) -> Result<()> {
         match comparison.run(&case, |step| println!("step\t{step}")) {
             Verdict::Returned => println!("returned"),
             Verdict::Faulted => println!("faulted"),
+            Verdict::TooLarge => println!("too large"),
             Verdict::Failed { difference: Difference { kind, detail }, .. } => {
                 println!("failed\t{kind}\t{}", detail.replace('\n', " "));
             }
