@@ -39,6 +39,11 @@ impl Datum {
         self.as_array()?.entry
     }
 
+    /// For another run, which does not know this one's entries. What has no copy by now, it will not touch.
+    pub fn fixed(&self) -> Self {
+        self.as_array().map_or_else(|| self.clone(), |view| Self::Array(View { entry: None, ..view.clone() }))
+    }
+
     pub fn sketch(&self) -> Sketch {
         match self {
             // No analysis looks at a float, and one that changes should not cause another.

@@ -174,6 +174,20 @@ fn a_histogram_stays_while_its_data_passes() {
 }
 
 #[kernel]
+fn fold_up(x: &[f32], largest: &mut [f32]) {
+    for i in parallel(0..x.len()) {
+        let at = i * 7919 % largest.len();
+        largest[at] = largest[at].max(x[i]);
+    }
+}
+
+#[test]
+fn an_array_that_a_loop_jumps_about_in_stays_too() {
+    let x = noise(N);
+    assert_moved(fills(2000, |device, out| fold_up::run(device, &x, out)), (BYTES + 8000, 8000));
+}
+
+#[kernel]
 fn energy_after_smoothing(x: &[f32], steps: u32) -> f32 {
     let (mut a, mut b) = (vec![0.0; x.len()], vec![0.0; x.len()]);
     smooth(x, &mut a);

@@ -1,12 +1,11 @@
 //! What moves between the host and a device that has its own memory.
 
-use crate::{devices, double};
+use crate::{devices, double, lineup};
 use trefoil::{Device, Result, kernel, parallel};
 
 pub fn devices_with_own_memory(options: &str) -> impl Iterator<Item = Device> + use<> {
-    devices(options)
-        .into_iter()
-        .filter(|device| !["interp", "cpu"].iter().any(|kind| device.name().starts_with(kind)))
+    let names = lineup::names().filter(|name| !["interp", "cpu"].iter().any(|kind| name.starts_with(kind)));
+    Vec::from_iter(names.map(|name| lineup::open(&format!("{name}{options}")))).into_iter()
 }
 
 pub fn moved(device: &Device) -> (u64, u64) {

@@ -116,7 +116,7 @@ fn positions_past_32_bits_are_reached() -> Result<()> {
 fn through_scattered_temporary(len: usize, position: usize) -> u32 {
     let mut counts = vec![0_u32; len];
     for i in parallel(0..4 * len) {
-        counts[(i ^ 5) % len] += 1;
+        counts[i * 7919 % len] += 1;
     }
     counts[position]
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     call::Call,
     code::Code,
-    datum::{Datum, View},
+    datum::{Data, Datum, View},
     envelope::Plan,
     residence::Run,
     routine::Routine,
@@ -123,9 +123,10 @@ impl Grid {
         let situation = self.situation(call.shape(), &arranged, inner_trips, bins);
         match &self.host_loop {
             Some(host_loop) if situation.suits_the_host() => {
-                let mut run = Run::new(call);
+                let (mut run, arguments) =
+                    (Run::new(call), arguments.iter().map(Datum::fixed).collect::<Data>());
                 let iterate = |plan, arguments| Plan::run(plan, &mut run, arguments);
-                let outcome = host_loop.run(arguments, domain, &self.reduction, initial, iterate);
+                let outcome = host_loop.run(&arguments, domain, &self.reduction, initial, iterate);
                 run.finish(outcome)
             }
             _ => Ok(self.reduction.result_constants(initial, &self.launch_all(call, arguments, &situation)?)),

@@ -1,6 +1,11 @@
 //! Decides which arrays of a chain lie on the device whole, and which pass through in batches.
 
-use super::{Run, batches::Batches, pipeline::OVERLAPPING_BLOCKS, stage::Stage};
+use super::{
+    Run,
+    batches::Batches,
+    pipeline::OVERLAPPING_BLOCKS,
+    stage::{Need, Stage},
+};
 use crate::datum::{Datum, View};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -24,7 +29,7 @@ const MAX_PASSES: u64 = 4;
 /// An array's reason to lie on the device whole, from the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
-    /// A single iteration touches much of it.
+    /// A few iterations touch much of it.
     Indivisible,
     Resident,
     /// The program uses it after the chain.
@@ -116,11 +121,9 @@ impl<'r> Run<'r, '_> {
         if self.call.wait_for_others()? {
             return self.try_together(stages)?.map_or_else(|| self.run_somehow(stage), Ok);
         }
-        let touched =
-            |reach: &_| stage.movable_usages(reach).map(|(_, usage)| usage.touched().bytes()).sum::<u64>();
-        let each = stage.samples().map(|sample| touched(&sample)).max().unwrap_or(0);
-        let is_seldom_revisited =
-            each.saturating_mul(stage.iterations()) <= touched(&stage.reach).saturating_mul(MAX_PASSES);
+        let each: u64 = stage.needs().iter().map(|(_, need)| need.alone).sum();
+        let all: u64 = stage.movable_usages(&stage.reach).map(|(_, usage)| usage.touched().bytes()).sum();
+        let is_seldom_revisited = each.saturating_mul(stage.iterations()) <= all.saturating_mul(MAX_PASSES);
         match stage.callee.peeled()?.filter(|_| is_seldom_revisited) {
             Some(peeled) => peeled.run(&stage.arguments, |plan, arguments| plan.run(self, arguments)),
             None => self.refuse(stage),
@@ -134,21 +137,19 @@ impl<'r> Run<'r, '_> {
             Err(Error::OutOfMemory { reason, .. }) => reason,
             placed => return placed.and_then(|()| self.run_in_place(stage)),
         };
-        let mut needs = Vec::new();
-        for sample in stage.samples() {
-            let movable =
-                (0..stage.arguments.len()).filter(|&param| stage.arguments[param].entry().is_some());
-            needs.extend(movable.map(|param| (sample.usages[param].touched().bytes(), param)));
-        }
-        let (need, param) = needs.into_iter().max().expect("some array did not fit");
+        let (param, Need { alone, usually }) =
+            stage.needs().into_iter().max_by_key(|(_, need)| need.usually).expect("some array did not fit");
         let (bytes, name, loc) =
             (stage.arguments[param].array().bytes(), stage.callee.name_of(param), stage.callee.loc());
         let why = match stage.iterations() {
             1 => {
-                format!("the code at {loc} runs in order, in one thread, and reaches over {need} bytes of it")
+                format!(
+                    "the code at {loc} runs in order, in one thread, and reaches over {alone} bytes of it"
+                )
             }
-            _ if need == bytes => format!("one iteration of the loop at {loc} may touch any part of it"),
-            _ => format!("one iteration of the loop at {loc} reaches over {need} bytes of it"),
+            _ if alone == bytes => format!("one iteration of the loop at {loc} may touch any part of it"),
+            _ if alone < usually / 2 && usually > bytes / 2 => format!("the loop at {loc} jumps about in it"),
+            _ => format!("one iteration of the loop at {loc} reaches over {alone} bytes of it"),
         };
         let reason =
             format!("{name} does not fit on the device, and cannot go in batches, since {why}; {limit}");
@@ -221,12 +222,13 @@ impl<'r> Run<'r, '_> {
                 _ => Claim::None,
             });
         }
-        for (stage, sample) in
-            stages.iter().flat_map(|stage| stage.samples().map(move |sample| (stage, sample)))
-        {
-            for (entry, usage) in stage.movable_usages(&sample) {
+        for stage in stages {
+            for (param, need) in stage.needs() {
+                let array = stage.arguments[param].array();
                 // Its windows would take more than it does, or bring the same bytes again and again.
-                if usage.touched().bytes().saturating_mul(blocks.max(2)) > self.arrays[entry].bytes {
+                if let Some(entry) =
+                    array.entry().filter(|_| need.usually.saturating_mul(blocks.max(2)) > array.bytes())
+                {
                     claims.entry(entry).and_modify(|claim| *claim = Claim::Indivisible);
                 }
             }

@@ -17,6 +17,15 @@ pub struct Stage<'r> {
     pub reach: Arc<Reach>,
 }
 
+/// How many bytes of an array are touched together.
+#[derive(Clone, Copy)]
+pub struct Need {
+    /// By one iteration, at most.
+    pub alone: u64,
+    /// By a small share of the iterations. That is far more if neighbours lie far apart.
+    pub usually: u64,
+}
+
 impl<'r> Stage<'r> {
     pub fn new(callee: &'r Callee, arguments: Data) -> Self {
         let sketches = arguments.iter().map(Datum::sketch).collect();
@@ -33,11 +42,28 @@ impl<'r> Stage<'r> {
         self.callee.reach(&self.sketches, indices)
     }
 
-    /// Those of its first, middle and last iteration.
-    pub fn samples(&self) -> impl Iterator<Item = Reach> {
+    /// Of each movable array, with its position among the arguments.
+    pub fn needs(&self) -> Vec<(usize, Need)> {
+        let [single, wide] =
+            [1, (self.iterations() / 256).max(1)].map(|count| Vec::from_iter(self.samples_of(count.into())));
+        let need = |param: usize| {
+            let touched = |sample: &Reach| sample.usages[param].touched().bytes();
+            let alone = single.iter().map(touched).max().unwrap_or(0);
+            // At one of the places, an index may wrap.
+            Need { alone, usually: wide.iter().map(touched).min().unwrap_or(0).max(alone) }
+        };
+        (0..self.arguments.len())
+            .filter(|&param| self.arguments[param].entry().is_some())
+            .map(|param| (param, need(param)))
+            .collect()
+    }
+
+    /// At the start, the middle and the end.
+    fn samples_of(&self, count: i128) -> impl Iterator<Item = Reach> {
         let Range { start, end } = self.indices;
-        let indices = [start, start.midpoint(end - 1), end - 1].into_iter().filter(move |_| start < end);
-        indices.map(|index| self.reach_of(index..index + 1))
+        let firsts =
+            [start, start.midpoint(end - count), end - count].into_iter().filter(move |_| start < end);
+        firsts.map(move |first| self.reach_of(first..first + count))
     }
 
     /// The arrays that a reach of this stage touches. One that is passed twice comes twice.

@@ -93,6 +93,14 @@ pub fn compare(op: Compare, a: &str, b: &str) -> String {
     format!("{a} {symbol} {b}")
 }
 
+/// Whether a float is below zero, or above it. NVIDIA's compiler would turn `x < 0 ? x : 0` into a
+/// minimum, which gives -0 for -0.
+pub fn has_sign(ty: Scalar, x: &str, is_negative: bool) -> String {
+    let smallest = mask(ty, u64::from(is_negative) << (ty.bits() - 1) | 1);
+    let infinity = if ty == Scalar::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
+    format!("{} - {smallest} < {}", to_bits(ty, x), mask(ty, infinity))
+}
+
 pub fn cast(from: Scalar, to: Scalar, x: &str) -> String {
     let converted = format!("({}){x}", name(to));
     if !from.is_float() || to.is_float() {

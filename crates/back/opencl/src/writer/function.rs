@@ -5,7 +5,7 @@ use std::{
     collections::HashSet,
     fmt::{Display, Write},
 };
-use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, ThreadOp, Type, Value};
+use trefoil_ir::{Binary, Compare, FuncId, Function, Inst, InstData, Op, ThreadOp, Type, Value};
 use trefoil_passes::analysis::Roots;
 use trefoil_runtime::Kernel;
 
@@ -107,7 +107,22 @@ impl<'a> Writer<'a> {
             }
             Op::Unary(op) => arithmetic::unary(op, ty(), &x[0], inst.fast),
             Op::Binary(op) => arithmetic::binary(op, ty(), &x[0], &x[1]),
-            Op::Compare(op) => arithmetic::compare(op, &x[0], &x[1]),
+            Op::Compare(op) => {
+                let is_zero = |at: usize| {
+                    self.f
+                        .constant(inst.operands[at])
+                        .is_some_and(|c| c.ty().is_float() && c.as_float() == 0.0)
+                };
+                match (op, is_zero(0), is_zero(1)) {
+                    (Compare::Lt | Compare::Gt, false, true) if !inst.fast => {
+                        arithmetic::has_sign(ty(), &x[0], op == Compare::Lt)
+                    }
+                    (Compare::Lt | Compare::Gt, true, false) if !inst.fast => {
+                        arithmetic::has_sign(ty(), &x[1], op == Compare::Gt)
+                    }
+                    _ => arithmetic::compare(op, &x[0], &x[1]),
+                }
+            }
             Op::Fma => format!("fma({})", x.join(", ")),
             Op::Select => format!("{} ? {} : {}", x[0], x[1], x[2]),
             Op::Cast(to) => arithmetic::cast(ty(), to, &x[0]),

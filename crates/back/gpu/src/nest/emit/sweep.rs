@@ -111,14 +111,14 @@ fn sweep<'a>(
             true => sweep.run_alone(e, length, state_at),
             false => sweep.run_in_group(e, length, state_at),
         };
-        sweep.ordered.iter().zip(roots).for_each(|(ordered, root)| ordered.push(e, run, root));
+        sweep.push(e, run, &roots);
     });
 
     let mut state = e.get_all(&sweep.running);
     if crew != Crew::Alone && sweep.ordered.len() < reduction.parts.len() {
         state = e.across_group(state, |b, one, other| reduction.merge(b, one, other));
     }
-    sweep.ordered.iter().for_each(|ordered| state[ordered.at] = ordered.total(e, runs));
+    sweep.ordered.iter().zip(sweep.totals(e, runs)).for_each(|(ordered, total)| state[ordered.at] = total);
     state
 }
 
@@ -246,28 +246,39 @@ fn stop_at_earliest(e: &mut Emitter, has_failed: Value, reached: Variable) {
     });
 }
 
-impl Ordered {
-    /// The stack has a subtree at each level whose bit is set in the number of runs so far.
-    fn push(&self, e: &mut Emitter, run: Value, root: Value) {
+/// Each stack has a subtree at each level whose bit is set in the number of runs so far. One loop serves
+/// them all, since drivers take minutes over hundreds of loops.
+impl Sweep<'_> {
+    fn push(&self, e: &mut Emitter, run: Value, roots: &[Value]) {
+        if self.ordered.is_empty() {
+            return;
+        }
         let flipped = e.unary(Unary::Not, run);
         let height = e.unary(Unary::TrailingZeros, flipped);
-        let merged = e.fold(height, &[root], |e, level, right| vec![self.join(e, level, right[0])]);
-        e.put(self.stack, height, merged[0]);
+        let merged = e.fold(height, roots, |e, level, right| self.join(e, level, right));
+        self.ordered.iter().zip(merged).for_each(|(ordered, root)| e.put(ordered.stack, height, root));
     }
 
-    fn total(&self, e: &mut Emitter, runs: Value) -> Value {
+    fn totals(&self, e: &mut Emitter, runs: Value) -> Vec<Value> {
+        if self.ordered.is_empty() {
+            return Vec::new();
+        }
         e.fast = false;
-        let identity = e.identity(self.op, self.ty);
+        let identities = self.ordered.iter().map(|ordered| e.identity(ordered.op, ordered.ty));
+        let initial: Vec<Value> = [runs].into_iter().chain(identities).collect();
         let subtrees = e.unary(Unary::CountOnes, runs);
         let join_lowest = |e: &mut Emitter, _, carried: &[Value]| {
-            let (level, below) = (e.unary(Unary::TrailingZeros, carried[1]), e.sub(carried[1], 1));
-            vec![self.join(e, level, carried[0]), e.and(carried[1], below)]
+            let (level, below) = (e.unary(Unary::TrailingZeros, carried[0]), e.sub(carried[0], 1));
+            [vec![e.and(carried[0], below)], self.join(e, level, &carried[1..])].concat()
         };
-        e.fold(subtrees, &[identity, runs], join_lowest)[0]
+        e.fold(subtrees, &initial, join_lowest)[1..].to_vec()
     }
 
-    fn join(&self, e: &mut Emitter, level: Value, right: Value) -> Value {
-        let left = e.element(self.stack, level);
-        e.binary(self.op, left, right)
+    fn join(&self, e: &mut Emitter, level: Value, right: &[Value]) -> Vec<Value> {
+        let join = |(ordered, &right): (&Ordered, &Value)| {
+            let left = e.element(ordered.stack, level);
+            e.binary(ordered.op, left, right)
+        };
+        self.ordered.iter().zip(right).map(join).collect()
     }
 }
