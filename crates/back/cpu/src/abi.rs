@@ -8,8 +8,8 @@ pub const ENTRY: &str = "trefoil_entry";
 /// Runs a whole call, and returns whether it went to its end.
 ///
 /// `arguments` holds one word for each parameter (a scalar's bits or an array's address), then the
-/// length in elements of each array parameter, then the number of threads. Each result is one word.
-/// Words hold a scalar's bits extended with zeros.
+/// length in elements of each array parameter, then the number of threads, and the bytes that each may
+/// take for speed's sake. Each result is one word. Words hold a scalar's bits extended with zeros.
 pub type Entry = unsafe extern "C" fn(frame: *mut Frame, arguments: *const u64, results: *mut u64) -> bool;
 
 /// Runs one part of a launch, and returns whether it went to its end.

@@ -10,6 +10,9 @@ use smallvec::{SmallVec, smallvec};
 use trefoil_ir::{Constant, Result, Scalar};
 use trefoil_runtime::{Argument, Program, Results, Site};
 
+/// Under a cap, private histograms get one part in so many of the room, and leave the rest to the program.
+const SPARE_SHARE: u64 = 16;
+
 pub struct Executable {
     image: Image,
     sites: Vec<Site>,
@@ -43,7 +46,10 @@ impl Executable {
             Argument::Array(array) => array.size() as u64 >> shift,
             Argument::Scalar(_) => unreachable!("the arguments were checked"),
         }));
-        words.push(host.pool.threads() as u64);
+        let threads = host.pool.threads() as u64;
+        let spare_bytes =
+            host.state.ledger().headroom().map_or(u64::MAX, |room| room / SPARE_SHARE / threads);
+        words.extend([threads, spare_bytes]);
 
         let mut results: SmallVec<[u64; 16]> = smallvec![0; self.results.len()];
         // SAFETY: the image holds the program's `Entry`, and the words suit its parameters. The arrays stay

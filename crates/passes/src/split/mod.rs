@@ -19,15 +19,20 @@ use trefoil_ir::{Binary, Function, Inst, Module, Op, Reducer, Rewrite, Rewriter,
 /// How many terms are stored at a time. As a power of two of runs, it is a subtree of the fixed order.
 const BLOCK: u64 = 64 * Reducer::RUN;
 
-/// Adds the kernels to `module`, and returns the envelope. That takes one more parameter, a `u64`:
-/// how many parts can run at once. `grain` is the least operations that are worth handing to a worker.
+/// Adds the kernels to `module`, and returns the envelope. That takes two more parameters, both `u64`:
+/// how many parts can run at once, and how many bytes each may take for speed's sake. `grain` is the least
+/// operations that are worth handing to a worker.
 ///
 /// The function must be simplified. Simplify afterwards.
 pub fn split(f: &Function, module: &mut Module, grain: f64) -> Function {
     let mut rewriter = Rewriter::new(f);
-    let workers = rewriter.new.param(Scalar::U64, false);
-    rewriter.new.set_name(workers, "workers");
-    Splitter { rewriter, module, roots: Roots::new(f), ranges: Ranges::new(f), workers, grain }.run()
+    let [workers, spare_bytes] = ["workers", "spare_bytes"].map(|name| {
+        let param = rewriter.new.param(Scalar::U64, false);
+        rewriter.new.set_name(param, name);
+        param
+    });
+    let (roots, ranges) = (Roots::new(f), Ranges::new(f));
+    Splitter { rewriter, module, roots, ranges, workers, spare_bytes, grain }.run()
 }
 
 struct Splitter<'a> {
@@ -36,6 +41,7 @@ struct Splitter<'a> {
     roots: Roots,
     ranges: Ranges,
     workers: Value,
+    spare_bytes: Value,
     grain: f64,
 }
 

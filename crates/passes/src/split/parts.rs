@@ -22,6 +22,8 @@ pub(super) struct Parts {
     pub sliced: Vec<Inst>,
     /// An `f64` estimate of the operations in each.
     pub work: Value,
+    /// What each may take beyond what it needs.
+    pub spare_bytes: Value,
 }
 
 /// Whether a loop is known to be too short for more than one part.
@@ -68,7 +70,8 @@ impl Parts {
         let cut = new.if_else(is_shared, cut, |_| vec![one, trips, one]);
         let count = new.cast(Scalar::F64, cut[0]);
         let slices = if sliced.is_empty() { one } else { cut[2] };
-        Self { count: cut[0], size: cut[1], slices, sliced, work: new.binary(Binary::Div, total, count) }
+        let work = new.binary(Binary::Div, total, count);
+        Self { count: cut[0], size: cut[1], slices, sliced, work, spare_bytes: splitter.spare_bytes }
     }
 }
 

@@ -26,17 +26,21 @@ impl PrivateCopy {
     /// Makes a copy, full of the identity, of each array that the loop only accumulates into.
     pub fn start_all(kernel: &mut Kernel, parallel: Inst, parts: &Parts) -> Vec<Self> {
         let histograms = histograms(kernel.rewriter.old, kernel.roots, parallel);
-        histograms.into_iter().map(|(array, op)| Self::start(kernel, array, op, parts)).collect()
+        let envelope = &mut kernel.envelope.new;
+        let share = envelope.binary_int(Binary::Div, parts.spare_bytes, histograms.len().max(1) as i128);
+        let room = envelope.binary_int(Binary::Min, share, MAX_BYTES.into());
+        histograms.into_iter().map(|(array, op)| Self::start(kernel, array, op, parts, room)).collect()
     }
 
-    fn start(kernel: &mut Kernel, original: Value, op: Binary, parts: &Parts) -> Self {
+    fn start(kernel: &mut Kernel, original: Value, op: Binary, parts: &Parts, room: Value) -> Self {
         let ty = kernel.rewriter.old.scalar(original);
         let (array, envelope) = (kernel.envelope.value(original), &mut kernel.envelope.new);
         let length = envelope.op(Op::Len, &[array]);
         let (elements, price) = (envelope.cast(Scalar::F64, length), envelope.literal(WORK_PER_ELEMENT));
         let cost = envelope.binary(Binary::Mul, elements, price);
         let is_cheap = envelope.compare(Compare::Le, cost, parts.work);
-        let is_small = envelope.compare_int(Compare::Le, length, (MAX_BYTES / ty.bytes()).into());
+        let longest = envelope.binary_int(Binary::Div, room, ty.bytes().into());
+        let is_small = envelope.compare(Compare::Le, length, longest);
         let pays = envelope.binary(Binary::And, is_cheap, is_small);
         let zero = envelope.literal(0u64);
         let length = envelope.select(pays, length, zero);

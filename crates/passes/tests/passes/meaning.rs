@@ -13,8 +13,8 @@ fn outcome(case: &Case, f: &Function, module: &Module, workers: Option<u64>) -> 
     Outcome::observe(case, |arguments, print| {
         let own =
             arguments.iter_mut().map(|argument| std::mem::replace(argument, Argument::Scalar(false.into())));
-        let mut all: Vec<Argument> =
-            own.chain(workers.map(|workers| Argument::Scalar(workers.into()))).collect();
+        let added = workers.into_iter().flat_map(|workers| [workers, u64::MAX]);
+        let mut all: Vec<Argument> = own.chain(added.map(|word| Argument::Scalar(word.into()))).collect();
         trefoil_interp::run(&module, entry, &mut all, print)
     })
 }

@@ -103,14 +103,14 @@ impl<'a> Lowering<'a> {
     fn entry(&mut self) -> String {
         let f = self.f;
         let [arguments, results] = [(); 2].map(|()| self.out.fresh(Ty::POINTER));
-        let (&workers, params) = f.params().split_last().expect("the split adds a parameter");
+        let (params, added) = f.params().split_last_chunk::<2>().expect("the split adds two parameters");
         let mut next = self.read_params(params, arguments, 0);
         for &array in params.iter().filter(|&&param| f.ty(param).is_array()) {
             let length = self.read_word(Ty::WORD, arguments, next);
             self.lengths.insert(array, length);
             next += 1;
         }
-        self.read_params(&[workers], arguments, next);
+        self.read_params(added, arguments, next);
         self.region(f.body);
         self.write_words(results, &self.scalars(&f[f.body].yields));
         format!("zeroext i1 @{ENTRY}({}, {arguments}, {results})", self.frame)
