@@ -30,7 +30,7 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
         ("cpu,math=loose", "use `exact` or `fast`"),
         ("cpu,memory=lots", "such as `1GiB`"),
         ("interp,threads=2", "`interp` has no key `threads`"),
-        ("cuda,threads=2", "column 6: `cuda` has no key `threads`; use `math` or `memory`"),
+        ("cuda,threads=2", "column 6: `cuda` has no key `threads`; use `batch`, `math` or `memory`"),
         ("opencl:1,math=loose", "use `exact` or `fast`"),
         ("auto,policy=best", "use `end-to-end`, `peak` or `latency`"),
         ("auto,among=cpu+", "`among` cannot be `cpu+`"),

@@ -221,8 +221,8 @@ fn scalars_beyond_the_limit_on_parameters_go_through_memory() {
             (x, writes)
         })
     };
-    assert_eq!(call(500, 3), Ok((vec![3, 4, 5], 1)));
-    assert_eq!(call(4, 3), Ok((vec![3, 4, 5], 2)));
-    assert_eq!(call(4, 2), Ok((vec![u32::MAX - 1, u32::MAX], 2)));
+    assert_eq!(call(500, 3), Ok((vec![3, 4, 5], 0)));
+    assert_eq!(call(4, 3), Ok((vec![3, 4, 5], 1)));
+    assert_eq!(call(4, 2), Ok((vec![u32::MAX - 1, u32::MAX], 1)));
     assert!(matches!(call(1, 3), Err(Error::Unsupported { .. })));
 }

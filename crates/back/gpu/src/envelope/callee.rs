@@ -18,13 +18,16 @@ use trefoil_runtime::{Kernel, Shape, with_large_stack};
 
 pub type Sketches = SmallVec<[Sketch; 12]>;
 
+/// The indices of the outermost loop, and the reach of them all.
+pub type Survey = (Range<i128>, Arc<Reach>);
+
 pub struct Callee {
     function: Arc<Function>,
     plain: Versions,
     variants: Mutex<HashMap<Variant, Arc<Versions>>>,
     reaches: Reaches,
     /// Most nests get the same sizes again and again.
-    last_survey: Mutex<Option<(Sketches, Range<i128>, Arc<Reach>)>>,
+    last_survey: Mutex<Option<(Sketches, Survey)>>,
     prints: bool,
 }
 
@@ -70,15 +73,14 @@ impl Callee {
         self.plain.apart.outermost(arguments)
     }
 
-    /// The indices of the outermost loop, and the reach of them all.
-    pub fn survey(&self, arguments: &[Datum], sketches: &Sketches) -> (Range<i128>, Arc<Reach>) {
+    pub fn survey(&self, arguments: &[Datum], sketches: &Sketches) -> Survey {
         let last = || self.last_survey.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, indices, reach)) = last().as_ref().filter(|(known, ..)| known == sketches) {
-            return (indices.clone(), reach.clone());
+        if let Some((_, survey)) = last().as_ref().filter(|(known, ..)| known == sketches) {
+            return survey.clone();
         }
         let indices = self.outermost(arguments).0;
         let reach = Arc::new(self.reach(sketches, indices.clone()));
-        *last() = Some((sketches.clone(), indices.clone(), reach.clone()));
+        *last() = Some((sketches.clone(), (indices.clone(), reach.clone())));
         (indices, reach)
     }
 
