@@ -11,7 +11,7 @@ use crate::{
 use smallvec::SmallVec;
 use std::sync::Arc;
 use trefoil_ir::{Error, Function, Result, Sketch};
-use trefoil_passes::{separate_carried, simplify, unroll_with_inner_parallel, widen};
+use trefoil_passes::{prepare, simplify, widen};
 use trefoil_runtime::{
     Argument, Device, DeviceState, Driver, Dump, Kernel, Memory, Prepared, Program, Results, Shape,
     with_large_stack,
@@ -171,14 +171,6 @@ impl Device for Gpu {
 }
 
 fn optimize(function: &Function, fast_math: bool) -> Function {
-    let mut f = function.clone();
-    if fast_math {
-        f.make_fast();
-    }
-    // Unrolling an outer loop may give an inner one constant bounds.
-    for _ in 0..2 {
-        f = simplify(&unroll_with_inner_parallel(&f));
-    }
-    f = simplify(&separate_carried(&f));
+    let (f, _) = prepare(function, fast_math);
     simplify(&widen(&f))
 }

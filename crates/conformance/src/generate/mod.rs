@@ -12,6 +12,7 @@
 //! simple enough for an optimiser's fast paths.
 
 mod accesses;
+mod chains;
 mod conditions;
 mod control;
 mod data;

@@ -27,6 +27,7 @@ impl Generator {
                 (3, |g, ()| g.matrix_product()),
                 (2, |g, ()| g.stencil()),
                 (2, |g, ()| g.histogram_loop()),
+                (5, |g, ()| g.chain_of_loops()),
             ],
         );
         Some(())

@@ -8,6 +8,7 @@ const THRESHOLDS: [i128; 17] =
     [1, 4, 8, 16, 16, 32, 32, 64, 64, 128, 128, 256, 1024, 4096, 8192, 20_480, 65_536];
 
 /// The bounds of a loop. Its indices lie among the `count` numbers from `first`, and both are sizes.
+#[derive(Clone)]
 pub struct Span {
     pub bounds: [Value; 2],
     first: Index,

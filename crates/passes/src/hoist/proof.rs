@@ -59,6 +59,11 @@ impl Proof {
         !self.changes.is_empty()
     }
 
+    /// Whether the simpler version is without this check.
+    pub fn drops(&self, check: Inst) -> bool {
+        matches!(self.change(check), Some(Change::Drop))
+    }
+
     pub(super) fn change(&self, inst: Inst) -> Option<&Change> {
         self.changes.get(&inst)
     }

@@ -1,5 +1,6 @@
 //! Each pass keeps a program's meaning, and does to its shape what it is there for.
 
+mod fusion;
 mod loops;
 mod meaning;
 mod scalar;

@@ -19,12 +19,38 @@ fn outcome(case: &Case, f: &Function, module: &Module, workers: Option<u64>) -> 
     })
 }
 
+fn seeds() -> u64 {
+    std::env::var("TREFOIL_TEST_SEEDS").map_or(250, |count| count.parse().unwrap())
+}
+
+#[test]
+fn programs_give_the_same_bits_with_and_without_fusion() {
+    let (mut fused, mut needless) = (0, 0);
+    for seed in 0..8 * seeds() {
+        let case = generate(seed, &Limits { trips: 1200, ..Limits::default() });
+        let program = case.program().unwrap();
+        let (f, fusions) = prepare(program.function(), false);
+        if !fusions.is_empty() {
+            let [found, expected] =
+                [&f, program.function()].map(|f| outcome(&case, f, &Module::default(), None));
+            assert_eq!(found.difference(&expected, &case), None, "seed {seed}");
+            fused += 1;
+            needless += u64::from(fusions.iter().any(|fusion| !fusion.needless.is_empty()));
+        }
+    }
+    assert!(
+        fused > seeds() / 4 && needless > seeds() / 10,
+        "{fused} were fused, {needless} without a temporary"
+    );
+}
+
 #[test]
 fn passes_keep_results_faults_and_prints() {
     type Pass = fn(&Function, &mut Module) -> Function;
-    let passes: [(&str, Pass); 9] = [
+    let passes: [(&str, Pass); 10] = [
         ("unroll", |f, _| unroll_with_inner_parallel(f)),
         ("separate_carried", |f, _| separate_carried(f)),
+        ("fuse", |f, _| fuse(f).0),
         ("unflatten", |f, _| unflatten(f)),
         ("widen", |f, _| widen(f)),
         ("tile", |f, _| tile(f, 3)),
@@ -34,8 +60,7 @@ fn passes_keep_results_faults_and_prints() {
         // So fine a grain cuts even small loops into many parts.
         ("split", |f, module| split(f, module, 1.0)),
     ];
-    let seeds = std::env::var("TREFOIL_TEST_SEEDS").map_or(250, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..seeds() {
         let case = generate(seed, &Limits::default());
         let (mut f, mut module) = (case.program().unwrap().function().clone(), Module::default());
         let expected = outcome(&case, &f, &module, None);

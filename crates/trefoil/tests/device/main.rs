@@ -6,6 +6,7 @@ mod cache;
 mod copies;
 mod environment;
 mod faults;
+mod fusion;
 mod leaks;
 #[path = "../lineup/mod.rs"]
 mod lineup;

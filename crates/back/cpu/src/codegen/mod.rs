@@ -26,10 +26,7 @@ use crate::isa::Isa;
 use function::{Lowering, Role};
 use std::{collections::HashMap, fmt::Display};
 use trefoil_ir::{Function, Module};
-use trefoil_passes::{
-    expand_math, hoist_checks, separate_carried, simplify, split, tile, unflatten, unroll,
-    unroll_with_inner_parallel, widen,
-};
+use trefoil_passes::{expand_math, hoist_checks, prepare, simplify, split, tile, unflatten, unroll, widen};
 use trefoil_runtime::Site;
 use writer::Globals;
 
@@ -63,15 +60,7 @@ pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> Stri
 
 /// The cold functions, the kernels, and last the envelope.
 fn optimize(function: &Function, fast_math: bool, dump: Dump) -> Module {
-    let (mut f, mut module) = (function.clone(), Module::default());
-    if fast_math {
-        f.make_fast();
-    }
-    // Unrolling an outer loop may give an inner one constant bounds.
-    for _ in 0..2 {
-        f = simplify(&unroll_with_inner_parallel(&f));
-    }
-    f = simplify(&separate_carried(&f));
+    let ((mut f, _), mut module) = (prepare(function, fast_math), Module::default());
     f = simplify(&unflatten(&f));
     f = simplify(&widen(&f));
     f = simplify(&tile(&f, TILE_ROWS));
