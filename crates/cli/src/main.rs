@@ -34,7 +34,7 @@ enum Command {
     Compile {
         #[command(flatten)]
         entry: Entry,
-        /// `ir`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl
+        /// `ir`; `plan`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl
         #[arg(long, value_name = "STAGE", default_value = "ir")]
         emit: String,
         /// What to compile for, such as `cpu,isa=avx2` or `cuda,math=fast` [default: a device with that stage]

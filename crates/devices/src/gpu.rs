@@ -44,6 +44,10 @@ impl BackEnd {
         Ok(Arc::new(Gpu::new(state, (self.driver)(spec.index())?, self.writer)))
     }
 
+    pub fn is_processor(&self, index: usize) -> Result<bool> {
+        Ok((self.driver)(index)?.shape().group_threads == 1)
+    }
+
     pub fn is_missing(&self) -> bool {
         !matches!((self.count)(), Ok(1..))
     }

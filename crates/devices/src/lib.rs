@@ -5,12 +5,14 @@
 mod auto;
 mod gpu;
 
+pub use auto::{Auto, Candidate, Policy};
+
 use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
 use std::sync::Arc;
 use trefoil_cpu::Cpu;
 use trefoil_interp::Interpreter;
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Device, Program, Spec};
+use trefoil_runtime::{Device, Program, Spec, observed};
 
 /// A kind of device, and whether this machine has it.
 #[derive(Debug)]
@@ -35,8 +37,12 @@ const KINDS: [Kind; 8] = [
         summary: "the reference interpreter, which finds races",
         open: |spec| Ok(Arc::new(Interpreter::open(spec)?)),
     },
-    Kind { name: "cpu", summary: "all cores and their vector units", open: open_cpu },
-    Kind { name: "auto", summary: "the best device that is here", open: auto::open },
+    Kind {
+        name: "cpu",
+        summary: "all cores and their vector units",
+        open: |spec| Ok(Arc::new(Cpu::open(spec)?)),
+    },
+    Kind { name: "auto", summary: "the best device for each program and size", open: auto::open },
     Kind { name: "cuda", summary: "an NVIDIA GPU", open: |spec| CUDA.open(spec) },
     Kind { name: "opencl", summary: "any OpenCL device", open: |spec| OPENCL.open(spec) },
     Kind { name: "fpga", summary: "a circuit made for the program", open: not_built },
@@ -51,7 +57,9 @@ pub fn open(name: &str) -> Result<Arc<dyn Device>> {
 
 fn open_spec(spec: &Spec) -> Result<Arc<dyn Device>> {
     let kind = KINDS.iter().find(|kind| kind.name == spec.kind());
-    (kind.ok_or_else(|| spec.unknown_kind(KINDS.map(|kind| kind.name)))?.open)(spec)
+    let device = (kind.ok_or_else(|| spec.unknown_kind(KINDS.map(|kind| kind.name)))?.open)(spec)?;
+    // The devices that `auto` chooses are observed instead.
+    Ok(if spec.kind() == "auto" { device } else { observed(device) })
 }
 
 /// Tries each kind of device. That loads their libraries.
@@ -66,7 +74,8 @@ pub fn usual_device(stage: &str) -> &'static str {
         Some(back_end) => back_end.kind,
         // The IR needs nothing installed, and neither does the interpreter.
         None if stage == "ir" => "interp",
-        None => "auto",
+        None if stage == "plan" => CUDA.kind,
+        None => "cpu",
     }
 }
 
@@ -78,10 +87,6 @@ pub fn emit(name: &str, program: &Program, stage: &str) -> Result<String> {
         Some(back_end) => back_end.emit_for_typical_gpu(&spec, program, stage),
         None => open_spec(&spec)?.emit(program, stage),
     }
-}
-
-fn open_cpu(spec: &Spec) -> Result<Arc<dyn Device>> {
-    Ok(Arc::new(Cpu::open(spec)?))
 }
 
 fn not_built(spec: &Spec) -> Result<Arc<dyn Device>> {

@@ -12,7 +12,8 @@ fn good_strings_open_what_they_name() {
     for (name, opened) in [
         ("interp,math=fast", "interp,math=fast"),
         (" CPU:0, Threads=3 ,isa=neon\r\n", "cpu:0,threads=3,isa=neon"),
-        ("auto,policy=peak,among=cuda+cpu,memory=1GiB", "cpu,memory=1gib"),
+        ("auto,policy=peak,among=cpu,memory=1GiB", "cpu,memory=1gib"),
+        ("auto, among = cuda:9 + CPU", "auto,among=cuda:9 + cpu"),
     ] {
         assert_eq!(open(name).unwrap().state().name(), opened);
     }
@@ -34,6 +35,8 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
         ("opencl:1,math=loose", "use `exact` or `fast`"),
         ("auto,policy=best", "use `end-to-end`, `peak` or `latency`"),
         ("auto,among=cpu+", "`among` cannot be `cpu+`"),
+        ("auto,among=cpu+auto", "`among` cannot be `cpu+auto`"),
+        ("auto,threads=2", "`auto` has no key `threads`"),
         (&"cpu".repeat(1000), "over the limit of 1024"),
     ] {
         let error = refusal(name);
@@ -44,7 +47,7 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
 #[test]
 fn no_device_stands_in_for_one_that_is_missing() {
     for name in
-        ["cuda:99", "opencl:99", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda", "cpu,node=0"]
+        ["cuda:99", "opencl:99", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda:99", "cpu,node=0"]
     {
         assert!(matches!(refusal(name), Error::Unavailable(_)), "{name}");
     }

@@ -87,6 +87,21 @@ impl<'a> ArrayRef<'a> {
         Self::new(Place::Device(memory, 0), memory.size(), true)
     }
 
+    /// Some bytes of a block whose owner keeps track of the borrows. Panics if they are not among its bytes.
+    ///
+    /// # Safety
+    /// While the result lives, nothing else writes these bytes or, if it is mutable, reads them.
+    #[inline]
+    pub unsafe fn shared_out(memory: &'a Memory, bytes: Range<usize>, mutable: bool) -> Self {
+        Self::new(Place::Device(memory, 0), memory.size(), mutable).slice(bytes)
+    }
+
+    /// The device's block that holds the bytes, if any, and where they start in it.
+    #[inline]
+    pub fn memory(&self) -> Option<(&'a Memory, usize)> {
+        if let Place::Device(memory, offset) = self.place { Some((memory, offset)) } else { None }
+    }
+
     #[inline]
     fn new(place: Place<'a>, size: usize, mutable: bool) -> Self {
         Self { place, size, mutable, borrow: PhantomData }

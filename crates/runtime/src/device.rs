@@ -26,6 +26,11 @@ pub trait Device: Send + Sync {
         Ok(Memory::new(block, reservation))
     }
 
+    /// The most bytes that buffers and temporaries could take beyond those in use, as far as is known.
+    fn room(&self) -> u64 {
+        self.state().ledger().headroom().unwrap_or(u64::MAX)
+    }
+
     /// The program as text, at a stage of compiling for this device. All devices have `ir`.
     fn emit(&self, program: &Program, stage: &str) -> Result<String> {
         match stage {

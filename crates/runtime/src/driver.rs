@@ -102,6 +102,11 @@ pub trait Driver: Send + Sync + RefUnwindSafe {
     /// The model, its memory and the driver's version, on one line.
     fn describe(&self) -> String;
 
+    /// The size of its memory, if that is known.
+    fn memory_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
     /// A block of unspecified bytes, at a multiple of 256. The size is a multiple of 256, and not 0.
     fn allocate(&self, bytes: u64) -> Result<Handle>;
 
@@ -132,6 +137,11 @@ pub trait Queue: Send {
     /// Starts from 1 to 2^30 groups, of 2^31 threads at most. `operands` are for the parameters
     /// after the first two.
     fn launch(&mut self, code: &Handle, groups: u32, operands: &[Operand]) -> Result<()>;
+
+    /// Makes sure that the commands so far start without a wait. Most drivers start each at once.
+    fn submit(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Waits for all commands.
     fn wait(&mut self) -> Result<()>;

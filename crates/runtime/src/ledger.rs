@@ -66,6 +66,11 @@ impl Ledger {
         self.cap.map(|cap| cap - self.bytes_in_use.load(Relaxed))
     }
 
+    /// The bytes that are reserved now.
+    pub fn bytes_in_use(&self) -> u64 {
+        self.bytes_in_use.load(Relaxed)
+    }
+
     /// Counts a program that was made ready.
     pub fn count_compile(&self) {
         self.compiles.fetch_add(1, Relaxed);

@@ -3,33 +3,43 @@
 //! A [`Device`] runs a [`Program`] on [`Argument`]s. This crate knows no back end.
 
 mod argument;
+mod background;
 mod device;
 mod disk_cache;
 mod driver;
 mod dump;
 mod fingerprint;
+mod helpers;
 mod host_block;
 mod ledger;
+pub mod log;
 mod memory;
+mod observed;
 mod prepared;
 mod program;
 mod site;
 mod spec;
 mod stack;
 mod staging;
+pub mod trace;
+mod traced;
 
 pub use argument::{Argument, ArrayRef, Results};
+pub use background::Background;
 pub use device::{Device, DeviceState, PrintSink};
 pub use disk_cache::DiskCache;
 pub use driver::{Address, Driver, Handle, Kernel, Operand, Queue, Resource, Shape};
 pub use dump::Dump;
 pub use fingerprint::Fingerprint;
+pub use helpers::with_helpers;
 pub use host_block::HostBlock;
 pub use ledger::{Ledger, Reservation, Stats};
 pub use memory::{Memory, RemoteBlock, Storage};
+pub use observed::observed;
 pub use prepared::Prepared;
 pub use program::Program;
 pub use site::Site;
 pub use spec::Spec;
 pub use stack::with_large_stack;
 pub use staging::{Link, Staging};
+pub use traced::traced;

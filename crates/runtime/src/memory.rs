@@ -3,6 +3,7 @@
 
 use crate::{Address, DeviceState, Reservation};
 use std::{
+    any::Any,
     fmt,
     panic::{RefUnwindSafe, UnwindSafe},
     ptr::NonNull,
@@ -13,7 +14,7 @@ use trefoil_ir::Result;
 ///
 /// # Safety
 /// They start as zeros, at an address that is a multiple of 64 and never changes.
-pub unsafe trait Storage: Send + Sync + UnwindSafe + RefUnwindSafe {
+pub unsafe trait Storage: Any + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The number of bytes.
     fn size(&self) -> usize;
 
@@ -39,7 +40,7 @@ pub unsafe trait Storage: Send + Sync + UnwindSafe + RefUnwindSafe {
 }
 
 /// Bytes that the host reaches only through a [`Driver`](crate::Driver). They start as zeros.
-pub trait RemoteBlock: Send + Sync + UnwindSafe + RefUnwindSafe {
+pub trait RemoteBlock: 'static + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The number of bytes.
     fn size(&self) -> usize;
 
@@ -86,7 +87,7 @@ pub struct Memory {
 
 impl Memory {
     /// Takes over `storage`, which `reservation` pays for.
-    pub fn new(storage: impl Storage + 'static, reservation: Reservation) -> Self {
+    pub fn new(storage: impl Storage, reservation: Reservation) -> Self {
         Self { storage: Box::new(storage), reservation }
     }
 
@@ -94,6 +95,12 @@ impl Memory {
     #[inline]
     pub fn size(&self) -> usize {
         self.storage.size()
+    }
+
+    /// What holds the bytes, if that is a `T`.
+    #[inline]
+    pub fn storage<T: Storage>(&self) -> Option<&T> {
+        (&*self.storage as &dyn Any).downcast_ref()
     }
 
     #[inline]

@@ -96,9 +96,10 @@ impl Spec {
         self.value(key).is_some()
     }
 
-    /// The same string for another kind of device, without the keys in `consumed`.
-    pub fn delegate(mut self, kind: &str, consumed: &[&str]) -> Self {
-        self.kind.text = kind.to_owned();
+    /// The same string for the kind and index of `other`, without the keys in `consumed`.
+    pub fn delegate(mut self, other: &Self, consumed: &[&str]) -> Self {
+        self.kind.text.clone_from(&other.kind.text);
+        self.index = other.index.as_ref().map(|&(index, _)| (index, self.kind.clone()));
         self.options.retain(|(key, _)| !consumed.contains(&&*key.text));
         self
     }

@@ -4,25 +4,28 @@
 //! So several threads take pieces in turn. Each has a pair of pinned buffers, and works on one while
 //! the other is in transit.
 
+use crate::with_helpers;
 use std::{
     num::NonZero,
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError},
     thread,
 };
 use trefoil_ir::Result;
 
-/// The most threads that copy at once, over all of a driver's queues.
+/// The most threads that copy at once in each direction, over all of a driver's queues.
 const MAX_THREADS: usize = 12;
 /// The smallest piece, as a share of a buffer. Smaller ones would spend more time in the driver than
 /// they gain by overlapping.
 const MAX_PIECES_IN_BUFFER: usize = 16;
+/// A thread is woken for at least so many of the smallest pieces.
+const MIN_PIECES_EACH: usize = 4;
 
 /// A driver's side of one copy. Offsets count from the start of the copy's range on the accelerator.
 pub trait Link: Sync {
     /// Pinned memory. Dropping it must be safe even while it is in transit.
     type Buffer: Send;
 
-    /// The size of a buffer: a power of two, whose transit dwarfs the driver's calls and a thread's start.
+    /// The size of a buffer: a power of two, whose transit dwarfs the driver's calls.
     const BUFFER_BYTES: usize;
 
     /// A new buffer.
@@ -38,32 +41,27 @@ pub trait Link: Sync {
     fn settle<'a>(&self, buffer: &'a mut Self::Buffer) -> Result<&'a mut [u8]>;
 }
 
-/// The pinned buffers that a driver's queues share: 24 at most, made when first needed.
+/// The pinned buffers that a driver's queues share: 24 at most for each direction, made when first needed.
 ///
 /// A copy is complete when it returns. It may keep others waiting, so its queue should be idle first.
 pub struct Staging<B> {
-    threads: usize,
-    /// The pairs that are not in use. `None` stands for one that is yet to be pinned.
-    idle: Mutex<Vec<Option<[B; 2]>>>,
-    returned: Condvar,
+    uploading: Crew<B>,
+    downloading: Crew<B>,
 }
 
 impl<B: Send> Default for Staging<B> {
     fn default() -> Self {
-        Self::with_threads(thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS))
+        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+        Self { uploading: Crew::new(threads), downloading: Crew::new(threads) }
     }
 }
 
 impl<B: Send> Staging<B> {
-    fn with_threads(threads: usize) -> Self {
-        Self { threads, idle: Mutex::new((0..threads).map(|_| None).collect()), returned: Condvar::new() }
-    }
-
     /// Copies to the accelerator.
-    pub fn upload<L: Link<Buffer = B>>(&self, link: &L, from: &[u8]) -> Result<()> {
-        let (threads, piece_bytes) = self.divide(from.len(), L::BUFFER_BYTES);
-        let pieces = Mutex::new((0..).step_by(piece_bytes).zip(from.chunks(piece_bytes)));
-        self.share_out(link, threads, |pair| {
+    pub fn upload<L: Link<Buffer = B>>(&self, link: &L, mut from: &[u8]) -> Result<()> {
+        let (threads, cuts) = self.uploading.divide(from.len(), L::BUFFER_BYTES);
+        let pieces = Mutex::new(cuts.map_while(|(offset, bytes)| Some((offset, from.split_off(..bytes)?))));
+        self.uploading.share_out(link, threads, |pair| {
             while let Some((offset, piece)) = next(&pieces) {
                 link.settle(&mut pair[0])?[..piece.len()].copy_from_slice(piece);
                 link.send(&mut pair[0], offset, piece.len())?;
@@ -74,10 +72,10 @@ impl<B: Send> Staging<B> {
     }
 
     /// Copies from the accelerator.
-    pub fn download<L: Link<Buffer = B>>(&self, link: &L, to: &mut [u8]) -> Result<()> {
-        let (threads, piece_bytes) = self.divide(to.len(), L::BUFFER_BYTES);
-        let pieces = Mutex::new((0..).step_by(piece_bytes).zip(to.chunks_mut(piece_bytes)));
-        self.share_out(link, threads, |pair| {
+    pub fn download<L: Link<Buffer = B>>(&self, link: &L, mut to: &mut [u8]) -> Result<()> {
+        let (threads, cuts) = self.downloading.divide(to.len(), L::BUFFER_BYTES);
+        let pieces = Mutex::new(cuts.map_while(|(offset, bytes)| Some((offset, to.split_off_mut(..bytes)?))));
+        self.downloading.share_out(link, threads, |pair| {
             let request = |buffer: &mut B| match next(&pieces) {
                 Some((offset, piece)) => link.fetch(buffer, offset, piece.len()).map(|()| Some(piece)),
                 None => Ok(None),
@@ -91,16 +89,37 @@ impl<B: Send> Staging<B> {
             Ok(())
         })
     }
+}
 
-    /// The threads for a copy, and the size of its pieces.
-    fn divide(&self, bytes: usize, buffer_bytes: usize) -> (usize, usize) {
-        let threads = (bytes / buffer_bytes).clamp(1, self.threads);
-        (
-            threads,
-            (bytes / threads / 4)
-                .next_power_of_two()
-                .clamp(buffer_bytes / MAX_PIECES_IN_BUFFER, buffer_bytes),
-        )
+/// The buffers for one direction.
+struct Crew<B> {
+    threads: usize,
+    /// The pairs that are not in use. `None` stands for one that is yet to be pinned.
+    idle: Mutex<Vec<Option<[B; 2]>>>,
+    returned: Condvar,
+}
+
+impl<B: Send> Crew<B> {
+    fn new(threads: usize) -> Self {
+        Self { threads, idle: Mutex::new((0..threads).map(|_| None).collect()), returned: Condvar::new() }
+    }
+
+    /// The threads for a copy, and the offsets and sizes of its pieces. Those at both ends are small, since
+    /// the link waits for the first to be filled, and the caller for the last.
+    fn divide(
+        &self,
+        bytes: usize,
+        buffer_bytes: usize,
+    ) -> (usize, impl Iterator<Item = (u64, usize)> + use<B>) {
+        let least = buffer_bytes / MAX_PIECES_IN_BUFFER;
+        let (threads, mut done) = ((bytes / (MIN_PIECES_EACH * least)).clamp(1, self.threads), 0);
+        let cut = move || {
+            let (offset, left) = (done, bytes - done);
+            let size = (done.min(left / 2) / threads / least * least).clamp(least, buffer_bytes).min(left);
+            done += size;
+            (size > 0).then_some((offset as u64, size))
+        };
+        (threads, std::iter::from_fn(cut))
     }
 
     /// Runs `work` on this thread, and on more up to `threads` as far as they and their buffers can be had.
@@ -116,23 +135,19 @@ impl<B: Send> Staging<B> {
         };
         // After a failure the buffers may still be in transit, so they are not kept.
         let run = |mut pair, slot: &mut Option<[B; 2]>| work(&mut pair).map(|()| *slot = Some(pair));
-        let help = |slot: &mut Option<[B; 2]>| pin(slot.take()).map_or(Ok(()), |pair| run(pair, slot));
 
         let mut loan = self.borrow(threads);
         let (own, others) = loan.pairs.split_last_mut().expect("a loan is never empty");
-        let pair = pin(own.take())?;
-        thread::scope(|scope| {
-            let start = |slot| {
-                thread::Builder::new()
-                    .name("trefoil-copy".into())
-                    .spawn_scoped(scope, move || help(slot))
-                    .ok()
-            };
-            let helpers: Vec<_> = others.iter_mut().map_while(start).collect();
-            helpers.into_iter().fold(run(pair, own), |outcome, helper| {
-                outcome.and(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            })
-        })
+        let (pair, helpers) = (pin(own.take())?, others.len());
+        let (slots, failure) = (Mutex::new(others.iter_mut().rev()), OnceLock::new());
+        let help = || {
+            let Some(slot) = next(&slots) else { return };
+            if let Ok(Err(error)) = pin(slot.take()).map(|pair| run(pair, slot)) {
+                failure.get_or_init(|| error);
+            }
+        };
+        with_helpers(helpers, &help, || run(pair, own))?;
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// From one to `most` pairs, the pinned ones first.
@@ -141,19 +156,19 @@ impl<B: Send> Staging<B> {
         let mut idle = waited.unwrap_or_else(PoisonError::into_inner);
         idle.sort_by_key(Option::is_some);
         let kept = idle.len().saturating_sub(most);
-        Loan { staging: self, pairs: idle.split_off(kept) }
+        Loan { crew: self, pairs: idle.split_off(kept) }
     }
 }
 
 struct Loan<'a, B> {
-    staging: &'a Staging<B>,
+    crew: &'a Crew<B>,
     pairs: Vec<Option<[B; 2]>>,
 }
 
 impl<B> Drop for Loan<'_, B> {
     fn drop(&mut self) {
-        lock(&self.staging.idle).append(&mut self.pairs);
-        self.staging.returned.notify_all();
+        lock(&self.crew.idle).append(&mut self.pairs);
+        self.crew.returned.notify_all();
     }
 }
 

@@ -7,6 +7,7 @@ use crate::{
     target::Target,
 };
 use trefoil_ir::Result;
+use trefoil_passes::{plan_text, prepare};
 use trefoil_runtime::{DiskCache, Dump, Fingerprint, Program, with_large_stack};
 
 /// All that shapes a device's code, apart from the program. So all of it is in the cache's key.
@@ -37,6 +38,19 @@ impl Compiler {
     /// The program as it is handed to LLVM.
     pub fn llvm_text(&self, program: &Program) -> Result<String> {
         with_large_stack(|| Ok(self.lower(program)))
+    }
+
+    /// What is fused, vectorised and left checked, in sentences.
+    pub fn explain(&self, program: &Program) -> Result<Vec<String>> {
+        with_large_stack(|| Ok(codegen::explain(program.function(), self.shaped_for, self.fast_math)))
+    }
+
+    /// The program's plan, for people.
+    pub fn plan(&self, program: &Program) -> Result<String> {
+        with_large_stack(|| {
+            let (f, fusions) = prepare(program.function(), self.fast_math);
+            Ok(plan_text(&f, &fusions, false))
+        })
     }
 
     /// The program in assembly language.

@@ -8,8 +8,10 @@ use crate::{
     llvm::{Api, LibraryFile},
     target::Target,
 };
-use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Argument, Device, DeviceState, DiskCache, Memory, Prepared, Program, Results, Spec};
+use trefoil_ir::{Error, Result, Sketch};
+use trefoil_runtime::{
+    Argument, Device, DeviceState, DiskCache, Memory, Prepared, Program, Results, Spec, info, log, trace,
+};
 
 const MAX_THREADS: usize = 1024;
 
@@ -71,6 +73,14 @@ impl Cpu {
             let (isa, here) = (isa.name(), here.join(", "));
             return Err(Error::Unavailable(format!("this processor cannot run isa={isa}; it has {here}")));
         }
+        let (name, device) = (&program.function().name, self.state().name());
+        if log::is_on() {
+            self.compiler
+                .explain(program)?
+                .iter()
+                .for_each(|remark| info!("`{name}` for {device}: {remark}"));
+        }
+        let _span = trace::span("compile", format_args!("compile {name} for {device}"));
         let executable = Executable::load(program, &self.compiler.object(program, self.cache.as_ref())?)?;
         self.state().ledger().count_compile();
         Ok(executable)
@@ -87,6 +97,10 @@ impl Device for Cpu {
         self.executables.get_or_make(program, || self.prepare(program))?.run(&self.host, arguments)
     }
 
+    fn rehearse(&self, program: &Program, _: &[Sketch]) -> Result<()> {
+        self.executables.get_or_make(program, || self.prepare(program)).map(drop)
+    }
+
     fn allocate(&self, bytes: u64) -> Result<Memory> {
         let (block, reservation) = self.host.heap.allocate(bytes, &self.host.pool)?;
         Ok(Memory::new(block, reservation))
@@ -95,9 +109,10 @@ impl Device for Cpu {
     fn emit(&self, program: &Program, stage: &str) -> Result<String> {
         match stage {
             "ir" => Ok(program.function().to_string()),
+            "plan" => self.compiler.plan(program),
             "llvm" => self.compiler.llvm_text(program),
             "asm" => self.compiler.assembly(program),
-            _ => Err(self.state().unknown_stage(stage, &["ir", "llvm", "asm"])),
+            _ => Err(self.state().unknown_stage(stage, &["ir", "plan", "llvm", "asm"])),
         }
     }
 

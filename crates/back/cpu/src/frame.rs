@@ -16,7 +16,7 @@ use std::{
     },
 };
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{DeviceState, Site};
+use trefoil_runtime::{DeviceState, Site, trace};
 
 /// What a device lends to the code that runs on it.
 pub struct Host {
@@ -134,6 +134,7 @@ unsafe extern "C" fn launch(frame: *mut Frame, kernel: Kernel, arguments: *const
     let frame = unsafe { host_frame(frame) };
     let (call, launch) = (frame.call, Launch(kernel, arguments));
     call.launches.fetch_add(1, Relaxed);
+    let _span = trace::span("launch", "launch").map(|span| span.with("parts", count));
     let lowest = Mutex::new(None::<(u64, Stop)>);
     call.host.pool.run(count, &|part| {
         // SAFETY: the pool runs parts below `count`, and returns after all of them.

@@ -6,6 +6,7 @@ use trefoil_ir::{Builder, Loc, Module, Result, Scalar};
 use trefoil_runtime::{Address, Dump, Kernel};
 
 const GIB: usize = 1 << 30;
+const BURST: u32 = 10_000;
 
 fn main() -> Result<()> {
     let driver = trefoil_cuda::open(0)?;
@@ -15,11 +16,17 @@ fn main() -> Result<()> {
 
     let code = driver.compile(&empty_kernel(), &Dump::default())?;
     let launch = median_seconds(2001, || queue.launch(&code, 1, &[]).and_then(|()| queue.wait()))?;
+    let burst = median_seconds(7, || {
+        (0..BURST).try_for_each(|_| queue.launch(&code, 1, &[])).and_then(|()| queue.wait())
+    })?;
     let write = median_seconds(2001, || queue.write(&at, &[0; 64]).and_then(|()| queue.wait()))?;
     let read = median_seconds(2001, || queue.read(&mut [0; 64], &at))?;
-    for (what, seconds) in
-        [("launch and wait", launch), ("write 64 bytes and wait", write), ("read 64 bytes", read)]
-    {
+    for (what, seconds) in [
+        ("launch and wait", launch),
+        ("one of many launches", burst / f64::from(BURST)),
+        ("write 64 bytes and wait", write),
+        ("read 64 bytes", read),
+    ] {
         println!("{what}: {:.1} µs", seconds * 1e6);
     }
 

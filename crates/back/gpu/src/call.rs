@@ -48,6 +48,27 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// A part of this call that runs beside the rest, on another queue.
+    pub fn beside(&self) -> Result<Self> {
+        Self::begin(self.stream.accelerator, self.state, self.shape, self.dump)
+    }
+
+    /// Waits for such a part.
+    pub fn join(&mut self, part: &mut Self) -> Result<()> {
+        // It may have changed the annex, of which this stream keeps a copy.
+        self.stream.commands.start();
+        part.wait()
+    }
+
+    /// Makes sure that the commands so far start without a wait.
+    pub fn submit(&mut self) -> Result<()> {
+        self.stream.commands.start().submit()
+    }
+
+    pub fn device_name(&self) -> &'a str {
+        self.state.name()
+    }
+
     pub fn rehearse(&mut self) {
         self.is_rehearsal = true;
     }

@@ -8,7 +8,7 @@ use crate::{
 };
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use trefoil_ir::{Builder, Error, Function, Result, Rewrite, Rewriter, Scalar, Type, Value};
-use trefoil_runtime::{Driver, Dump, Fingerprint, Handle, Kernel, Shape, with_large_stack};
+use trefoil_runtime::{Driver, Dump, Fingerprint, Handle, Kernel, Shape, trace, with_large_stack};
 
 pub struct Code {
     kernel: Kernel,
@@ -104,6 +104,7 @@ impl Code {
                 "split the loop, or join some of the arrays",
             ));
         }
+        let _span = trace::span("compile", format_args!("compile {}", entry.name));
         let handle = with_large_stack(|| {
             if !dump.is_on() {
                 return driver.compile(&self.kernel, dump);

@@ -11,10 +11,10 @@ use crate::{
 use smallvec::SmallVec;
 use std::sync::Arc;
 use trefoil_ir::{Error, Function, Result, Sketch};
-use trefoil_passes::{prepare, simplify, widen};
+use trefoil_passes::{Fusion, plan_text, prepare, simplify, widen};
 use trefoil_runtime::{
-    Argument, Device, DeviceState, Driver, Dump, Kernel, Memory, Prepared, Program, Results, Shape,
-    with_large_stack,
+    Argument, Device, DeviceState, Driver, Dump, Kernel, Memory, Prepared, Program, Results, Shape, info,
+    trace, traced, with_large_stack,
 };
 
 /// How a driver's back end writes kernels as text.
@@ -31,11 +31,15 @@ impl Writer {
     pub fn emit(self, state: &DeviceState, shape: Shape, program: &Program, stage: &str) -> Result<String> {
         match stage {
             "ir" => Ok(program.function().to_string()),
+            "plan" => with_large_stack(|| {
+                let (f, fusions) = optimize(program.function(), state.fast_math());
+                Ok(plan_text(&f, &fusions, true))
+            }),
             _ if stage == self.stage => with_large_stack(|| {
-                let plan = Plan::new(&optimize(program.function(), state.fast_math()));
+                let plan = Plan::new(&optimize(program.function(), state.fast_math()).0);
                 Ok((self.write)(&plan.kernels(shape)))
             }),
-            _ => Err(state.unknown_stage(stage, &["ir", self.stage])),
+            _ => Err(state.unknown_stage(stage, &["ir", "plan", self.stage])),
         }
     }
 }
@@ -60,7 +64,7 @@ impl Gpu {
 
     /// The device over a driver.
     pub fn new(state: DeviceState, driver: Arc<dyn Driver>, writer: Writer) -> Self {
-        let shape = driver.shape();
+        let (shape, driver) = (driver.shape(), traced(driver, state.name()));
         let accelerator = Arc::new(Accelerator::new(driver, state.ledger().clone()));
         Self { state, shape, writer, executables: Prepared::default(), accelerator }
     }
@@ -76,8 +80,10 @@ impl Gpu {
         let (name, fast_math) = (self.state.name(), self.state.fast_math());
         let (kind, math) = (name.split(',').next().unwrap_or(name), if fast_math { "fast" } else { "exact" });
         let dump = program.dump().within(&format!("{kind}-{math}"));
+        let _span = trace::span("compile", format_args!("plan {} for {name}", program.function().name));
         let executable = with_large_stack(|| {
-            let f = optimize(program.function(), fast_math);
+            let (f, fusions) = optimize(program.function(), fast_math);
+            fusions.iter().for_each(|fusion| info!("`{}` for {name}: {fusion}", f.name));
             dump.write("optimized.tir", &f);
             let module = split(&f);
             dump.write("split.tir", &module);
@@ -161,6 +167,12 @@ impl Device for Gpu {
         buffer::zeros(&self.accelerator, bytes)
     }
 
+    fn room(&self) -> u64 {
+        let ledger = self.state.ledger();
+        let free = self.accelerator.driver.memory_bytes().saturating_sub(ledger.bytes_in_use());
+        ledger.headroom().map_or(free, |headroom| headroom.min(free))
+    }
+
     fn emit(&self, program: &Program, stage: &str) -> Result<String> {
         self.writer.emit(&self.state, self.shape, program, stage)
     }
@@ -170,7 +182,7 @@ impl Device for Gpu {
     }
 }
 
-fn optimize(function: &Function, fast_math: bool) -> Function {
-    let (f, _) = prepare(function, fast_math);
-    simplify(&widen(&f))
+fn optimize(function: &Function, fast_math: bool) -> (Function, Vec<Fusion>) {
+    let (f, fusions) = prepare(function, fast_math);
+    (simplify(&widen(&f)), fusions)
 }

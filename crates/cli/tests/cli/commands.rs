@@ -93,6 +93,31 @@ fn compile_shows_gpu_code_without_a_gpu() {
 }
 
 #[test]
+fn compile_shows_a_plan_without_a_gpu() {
+    let folder = Folder::new();
+    folder.write(
+        "f.tir",
+        "version 1 fn @f(%steps: u32, %x: [f32], %out: mut [f32]) {
+            %n = len %x %t = alloc f32 %n
+            %sum = parallel %i in 0..%n (add 0.0f32) { %v = load %x[%i] store %t[%i], %v yield %v }
+            for %step in 0..%steps {
+                parallel %i in 0..%n { %v = load %t[%i] %w = div %v, %sum store %out[%i], %w }
+            }
+        }",
+    );
+    let output = folder.command_without_gpus("compile f.tir f --emit plan").output().unwrap();
+    let expected = "plan of `f` at f.tir:1:14
+   1  allocate `t` of f32 at f.tir:2:30
+   2  copy in what is needed of `x`
+   3  launch the loop at f.tir:3:20; reads `x`; writes `t`; reduces; after 1, 2
+      repeat, by the loop at f.tir:4:13:
+   4      launch the loop at f.tir:5:17; reads `t`; writes `out`; after 3
+   5  copy out what was written of `out`; after 4
+";
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
+}
+
+#[test]
 fn no_device_stands_in_for_a_missing_gpu() {
     let folder = Folder::new();
     folder.write("f.tir", "version 1 fn @f() -> u8 { return 1u8 }");

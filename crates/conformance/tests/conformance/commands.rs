@@ -226,3 +226,41 @@ fn scalars_beyond_the_limit_on_parameters_go_through_memory() {
     assert_eq!(call(4, 2), Ok((vec![u32::MAX - 1, u32::MAX], 1)));
     assert!(matches!(call(1, 3), Err(Error::Unsupported { .. })));
 }
+
+/// Two loops of few threads that take long, on temporaries, and then a third that needs both.
+fn two_long_loops(second_reads: &str) -> String {
+    let long_loop = |from: &str, to: &str| {
+        format!(
+            "parallel %i in 0..%n {{
+                %first = load %{from}[%i]
+                %last = for %k in 0..12000u32 (%sum = %first) {{ %mixed = xor %sum, %k %next = add %mixed, 3 yield %next }}
+                store %{to}[%i], %last
+            }}"
+        )
+    };
+    let (first, second) = (long_loop("x", "a"), long_loop(second_reads, "b"));
+    format!(
+        "%a = alloc u32 %n %b = alloc u32 %n {first} {second}
+         parallel %i in 0..%n {{
+             %back = sub %n, %i %at = sub %back, 1 %p = load %a[%at] %q = load %b[%at] %sum = add %p, %q
+             store %x[%i], %sum
+         }}"
+    )
+}
+
+#[test]
+fn only_independent_loops_get_queues_of_their_own() {
+    let iterate = |first: u32| (0..12_000).fold(first, |sum: u32, k| (sum ^ k) + 3);
+    // Three elements lie in the annex, of which the host keeps a copy.
+    for (second_reads, queues, len) in [("x", 2, 3), ("x", 2, 20), ("a", 1, 20)] {
+        let ((device, log), mut x) = (logged_device(None), Vec::from_iter(0..len));
+        let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(&mut x));
+        device.run(&program("", &two_long_loops(second_reads)), &mut [Argument::Array(array)]).unwrap();
+        let sum = |i| iterate(i) + if second_reads == "x" { iterate(i) } else { iterate(iterate(i)) };
+        assert_eq!(x, Vec::from_iter((0..len).rev().map(sum)));
+        assert_eq!(
+            log.lock().unwrap().commands.iter().filter(|&&command| command == "queue").count(),
+            queues
+        );
+    }
+}

@@ -1,5 +1,6 @@
 //! Runs the test files and the random programs on every device there is, and tests the tools that do so.
 
+mod auto;
 mod commands;
 mod elsewhere;
 mod files;

@@ -4,7 +4,7 @@ use super::Ranges;
 use trefoil_ir::{Binary, Function, InstData, Op, Region, Rewriter, Scalar, Unary, Value};
 
 /// The trips assumed of a loop whose bounds are not known in advance.
-const UNKNOWN_TRIPS: i128 = 128;
+pub(super) const UNKNOWN_TRIPS: i128 = 128;
 
 /// The number of instructions in a region, at any depth.
 pub fn size(f: &Function, region: Region) -> usize {
@@ -59,7 +59,7 @@ impl Estimator<'_, '_> {
     }
 }
 
-fn weight(op: &Op) -> f64 {
+pub(super) fn weight(op: &Op) -> f64 {
     match op {
         Op::Print(_) => 1000.0,
         Op::Math(_) => 24.0,

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod byte_ranges;
+mod checks;
 mod cost;
 mod footprint;
 mod histograms;
@@ -11,9 +12,11 @@ mod ranges;
 mod reach;
 mod roots;
 mod targets;
+mod workload;
 
 pub use bounds::{Bounds, Claim, Edge, Side, Terms};
 pub use byte_ranges::ByteRanges;
+pub use checks::kept_checks;
 pub use cost::{size, work};
 pub use footprint::{Footprints, Span};
 pub use histograms::histograms;
@@ -23,3 +26,4 @@ pub use ranges::{Range, Ranges};
 pub use reach::{Reach, Reaches, Touch, Usage};
 pub use roots::Roots;
 pub use targets::{access_targets, write_targets};
+pub use workload::Workload;

@@ -6,6 +6,7 @@ use std::{
     alloc::{GlobalAlloc, Layout, System},
     fs,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
 };
 use trefoil::Device;
 
@@ -62,6 +63,34 @@ fn a_hundred_thousand_calls_hold_no_more_than_the_first() {
                 before,
                 "{device:?}"
             );
+        }
+    });
+}
+
+/// Each thread may keep a queue and its blocks. A leak of one byte a call would pass that.
+const BYTES_FOR_EACH_THREAD: usize = 8 << 10;
+
+#[test]
+fn eight_threads_hold_no_more_after_a_hundred_thousand_calls() {
+    alone("leaks::eight_threads_hold_no_more_after_a_hundred_thousand_calls", || {
+        let auto = Device::open("auto,among=interp+cpu,memory=64KiB").unwrap();
+        for device in devices(",memory=64KiB").into_iter().chain([auto]) {
+            let round = || {
+                let (input, mut out) = (device.upload(&[1, 2]).unwrap(), [0; 2]);
+                double::run(&device, &input, &mut out).unwrap();
+                assert_eq!((out, through_temporary::run(&device, 100, 7).unwrap()), ([2, 4], 49));
+            };
+            let calls = |count: usize| {
+                thread::scope(|scope| {
+                    let threads = [(); 8].map(|()| scope.spawn(|| (0..count / 16).for_each(|_| round())));
+                    threads.into_iter().for_each(|thread| thread.join().unwrap());
+                });
+                (HEAP_BYTES.load(Relaxed), device.stats().peak_bytes)
+            };
+            let (before, _) = calls(20_000);
+            let (after, peak_bytes) = calls(100_000);
+            assert!(after <= before + 8 * BYTES_FOR_EACH_THREAD, "{device:?}: from {before} to {after}");
+            assert!(peak_bytes <= 8 << 10, "{device:?}: {peak_bytes}");
         }
     });
 }

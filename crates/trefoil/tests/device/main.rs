@@ -11,8 +11,10 @@ mod leaks;
 #[path = "../lineup/mod.rs"]
 mod lineup;
 mod memory;
+mod observing;
 mod order;
 mod process;
+mod reruns;
 mod schedules;
 mod threads;
 

@@ -10,7 +10,9 @@ pub fn command(test: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     // With more threads, the harness would go on allocating beside the test.
     command.args([test, "--exact", "--nocapture", "--test-threads=1"]);
-    command.env_remove("TREFOIL_DEVICE").env_remove("TREFOIL_DUMP");
+    for variable in ["TREFOIL_DEVICE", "TREFOIL_DUMP", "TREFOIL_LOG", "TREFOIL_TRACE"] {
+        command.env_remove(variable);
+    }
     command
 }
 

@@ -18,6 +18,7 @@ mod interleave;
 mod parallel;
 mod reduce;
 mod register;
+mod remarks;
 mod repeat;
 mod schedule;
 mod writer;
@@ -26,7 +27,9 @@ use crate::isa::Isa;
 use function::{Lowering, Role};
 use std::{collections::HashMap, fmt::Display};
 use trefoil_ir::{Function, Module};
-use trefoil_passes::{expand_math, hoist_checks, prepare, simplify, split, tile, unflatten, unroll, widen};
+use trefoil_passes::{
+    Fusion, expand_math, hoist_checks, prepare, simplify, split, tile, unflatten, unroll, widen,
+};
 use trefoil_runtime::Site;
 use writer::Globals;
 
@@ -45,7 +48,7 @@ type Dump<'a> = &'a mut dyn FnMut(&str, &dyn Display);
 /// Makes the text of a module that exports [`ENTRY`](crate::abi::ENTRY).
 pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> String {
     let sites: HashMap<Site, usize> = Site::all(function).into_iter().zip(0..).collect();
-    let module = optimize(function, fast_math, dump);
+    let (module, _) = optimize(function, fast_math, dump);
     let (mut globals, mut text) = (Globals::default(), String::new());
     for (id, f) in &module.functions {
         let role = match f.cold {
@@ -58,9 +61,15 @@ pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> Stri
     format!("{text}{globals}")
 }
 
+/// What is fused, vectorised and left checked, in sentences.
+pub fn explain(function: &Function, isa: Isa, fast_math: bool) -> Vec<String> {
+    let (module, fusions) = optimize(function, fast_math, &mut |_, _| ());
+    fusions.iter().map(Fusion::to_string).chain(remarks::remarks(&module, isa)).collect()
+}
+
 /// The cold functions, the kernels, and last the envelope.
-fn optimize(function: &Function, fast_math: bool, dump: Dump) -> Module {
-    let ((mut f, _), mut module) = (prepare(function, fast_math), Module::default());
+fn optimize(function: &Function, fast_math: bool, dump: Dump) -> (Module, Vec<Fusion>) {
+    let ((mut f, fusions), mut module) = (prepare(function, fast_math), Module::default());
     f = simplify(&unflatten(&f));
     f = simplify(&widen(&f));
     f = simplify(&tile(&f, TILE_ROWS));
@@ -72,5 +81,5 @@ fn optimize(function: &Function, fast_math: bool, dump: Dump) -> Module {
     module.functions.push(envelope);
     module.functions.values_mut().for_each(|f| *f = simplify(f));
     dump("split.tir", &module);
-    module
+    (module, fusions)
 }

@@ -48,6 +48,8 @@ pub struct Schedule {
     pub partial: Option<Step>,
     /// For any iterations.
     pub general: Step,
+    /// Why it has no lanes, if so.
+    pub why_scalar: Option<&'static str>,
 }
 
 impl Schedule {
@@ -59,6 +61,7 @@ impl Schedule {
             full: None,
             partial: None,
             general: Step::SCALAR,
+            why_scalar: Some("a loop inside it is"),
         };
         if f.contains(body, Op::is_parallel) {
             return scalar;
@@ -69,13 +72,16 @@ impl Schedule {
             [true, false].map(|is_interior| Census::new(f, roots, &shapes, isa, body, is_interior));
         let width = isa.vector_bytes() / interior.lane_bytes();
         let local_bytes = interior.local_bytes.max(general.local_bytes);
-        if local_bytes.saturating_mul(width.into()) > MAX_LOCAL_BYTES
-            || general.varying_checks > MAX_VARYING_CHECKS
-            || !interior.lanes_pay(width)
-        {
+        let obstacles = [
+            (local_bytes.saturating_mul(width.into()) > MAX_LOCAL_BYTES, "its local arrays are too large"),
+            (general.varying_checks > MAX_VARYING_CHECKS, "it has too many checks"),
+            (!interior.lanes_pay(width), "scattered accesses or idle lanes would cost more than lanes gain"),
+        ];
+        let why_scalar = obstacles.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
+        if why_scalar.is_some() {
             let copies = if interior.size <= 16 && !interior.has_loop { 4 } else { 1 };
             let full = (interior_test.is_some() || copies > 1).then_some(Step { copies, ..Step::SCALAR });
-            return Self { interior_test, full, ..scalar };
+            return Self { interior_test, full, why_scalar, ..scalar };
         }
         let narrow = Step { width, ..Step::SCALAR };
         let parts = if local_bytes > 0 || interior.by_lane > 0.0 {
@@ -87,7 +93,7 @@ impl Schedule {
         // The few iterations at an edge are not worth a gather for each access.
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
-        Self { shapes, interior_test, full, partial, general }
+        Self { shapes, interior_test, full, partial, general, why_scalar }
     }
 
     pub fn widest(&self) -> Step {

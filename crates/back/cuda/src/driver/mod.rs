@@ -56,6 +56,7 @@ struct Cuda {
     target: Target,
     /// The driver's version and the compute capability, which shape the machine code.
     compiler: (c_int, u32),
+    memory_bytes: u64,
     description: String,
 }
 
@@ -102,7 +103,8 @@ impl Cuda {
             ..Shape::TYPICAL_GPU
         };
         let (context, compiler) = (Context::retain(api, device)?, (version, capability));
-        Ok(Self { context, staging: Arc::default(), cache, shape, target, compiler, description })
+        let (staging, memory_bytes) = (Arc::default(), memory as u64);
+        Ok(Self { context, staging, cache, shape, target, compiler, memory_bytes, description })
     }
 
     fn refuse_beyond_limits(&self, kernel: &Kernel) -> Result<()> {
@@ -130,6 +132,10 @@ impl Driver for Cuda {
 
     fn describe(&self) -> String {
         self.description.clone()
+    }
+
+    fn memory_bytes(&self) -> u64 {
+        self.memory_bytes
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle> {

@@ -1,6 +1,6 @@
 //! A nest as its envelope knows it: what it reaches, and its versions for the ways that arrays can lie.
 
-use super::variant::Variant;
+use super::{independence::Candidacy, variant::Variant};
 use crate::{
     call::Call,
     datum::{Datum, View},
@@ -29,16 +29,27 @@ pub struct Callee {
     /// Most nests get the same sizes again and again.
     last_survey: Mutex<Option<(Sketches, Survey)>>,
     prints: bool,
+    /// If it may run beside the next nest.
+    candidacy: Option<Candidacy>,
 }
 
 impl Callee {
-    /// It needs a large stack.
-    pub fn new(mut f: Function) -> Self {
+    /// `is_independent` is about the envelope's next nest. It needs a large stack.
+    pub fn new(mut f: Function, is_independent: bool) -> Self {
         let (prints, plain) = (f.contains(f.body, |op| matches!(op, Op::Print(_))), Versions::new(f.clone()));
         f.overlapping = false;
+        let candidacy = is_independent.then(|| Candidacy::new(&f)).flatten();
         let function = Arc::new(f);
         let reaches = Reaches::new(function.clone());
-        Self { function, plain, variants: Mutex::default(), reaches, last_survey: Mutex::default(), prints }
+        Self {
+            function,
+            plain,
+            variants: Mutex::default(),
+            reaches,
+            last_survey: Mutex::default(),
+            prints,
+            candidacy,
+        }
     }
 
     pub fn function(&self) -> &Function {
@@ -82,6 +93,16 @@ impl Callee {
         let reach = Arc::new(self.reach(sketches, indices.clone()));
         *last() = Some((sketches.clone(), (indices.clone(), reach.clone())));
         (indices, reach)
+    }
+
+    /// Whether it should run beside the next nest, and can do so unseen.
+    #[inline]
+    pub fn suits_an_aside(&self, shape: Shape, arguments: &[Datum]) -> bool {
+        self.candidacy.as_ref().is_some_and(|candidacy| {
+            let sketches: Sketches = arguments.iter().map(Datum::sketch).collect();
+            candidacy.is_narrow_and_long(self.function(), shape, &sketches)
+                && !self.survey(arguments, &sketches).1.may_fault
+        })
     }
 
     pub fn reach(&self, sketches: &[Sketch], indices: Range<i128>) -> Reach {

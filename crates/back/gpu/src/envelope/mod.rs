@@ -2,6 +2,7 @@
 //! it calls: one for each outermost parallel loop.
 
 mod callee;
+mod independence;
 mod outline;
 mod stretches;
 #[cfg(test)]
@@ -41,8 +42,11 @@ impl Plan {
 
     pub fn from_split(module: Module) -> Self {
         let mut functions: Vec<Function> = module.functions.into_iter().map(|(_, f)| f).collect();
-        let envelope = Routine::new(&functions.pop().expect("the envelope is last"));
-        Self { envelope, callees: functions.into_iter().map(Callee::new).collect() }
+        let envelope = functions.pop().expect("the envelope is last");
+        let independent = independence::before_independent(&envelope, &functions);
+        let callees =
+            functions.into_iter().zip(independent).map(|(f, is_independent)| Callee::new(f, is_independent));
+        Self { envelope: Routine::new(&envelope), callees: callees.collect() }
     }
 
     /// Nests may be pending afterwards, also after an error, until the run finishes.

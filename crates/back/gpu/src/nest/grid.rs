@@ -9,6 +9,7 @@ use super::{
     launch::{self, Launch},
     made::Made,
     reduction::Reduction,
+    rerun::{Arguments, Reruns},
     schedule::{Schedule, Situation},
     terms,
     totals::Totals,
@@ -22,14 +23,17 @@ use crate::{
     routine::Routine,
     tune::{Assumed, SHORT_BYTES},
 };
-use smallvec::SmallVec;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
 };
 use trefoil_ir::{Constant, Error, Function, Inst, Op, Result, Scalar};
-use trefoil_passes::{Interior, analysis::size, iteration};
-use trefoil_runtime::{Kernel, Shape, with_large_stack};
+use trefoil_passes::{
+    Interior,
+    analysis::{kept_checks, size},
+    iteration,
+};
+use trefoil_runtime::{Kernel, Shape, info, trace, with_large_stack};
 
 /// A larger iteration is not worth compiling twice.
 const MAX_HOISTED_SIZE: usize = 3000;
@@ -56,6 +60,7 @@ pub struct Grid {
     /// Reduces stored terms, unless this grid itself does.
     terms: Option<Made<Box<Grid>>>,
     codes: Mutex<HashMap<Key, Arc<Code>>>,
+    pub reruns: Reruns,
 }
 
 struct Unchecked {
@@ -92,6 +97,7 @@ impl Grid {
             nest: nest.clone(),
             axes: axes.len(),
             order,
+            reruns: Reruns::new(nest, interior.as_ref().map(|interior| &interior.guard)),
             reduction: Reduction::of(nest, &nest[axes[0]]),
             checked: Body::new(&checked, axes.len(), order),
             unchecked: interior.map(|Interior { guard, iteration, has_edges }| Unchecked {
@@ -107,13 +113,14 @@ impl Grid {
         }
     }
 
-    /// Runs a domain that is not empty, and gives the loop's results.
+    /// Runs a domain that is not empty, and gives the loop's results. `is_all` says that it is the nest's own.
     pub fn run(
         &self,
         call: &mut Call,
         arguments: &[Datum],
         domain: &Domain,
         initial: &[Constant],
+        is_all: bool,
     ) -> Result<Vec<Constant>> {
         let inner_trips = self.host_loop.as_ref().map_or(0, |host_loop| host_loop.inner_trips(arguments));
         let arranged = self.order.arranged(domain.clone());
@@ -129,7 +136,10 @@ impl Grid {
                 let outcome = host_loop.run(&arguments, domain, &self.reduction, initial, iterate);
                 run.finish(outcome)
             }
-            _ => Ok(self.reduction.result_constants(initial, &self.launch_all(call, arguments, &situation)?)),
+            _ => {
+                let state = self.launch_all(call, arguments, &situation, is_all)?;
+                Ok(self.reduction.result_constants(initial, &state))
+            }
         }
     }
 
@@ -203,7 +213,13 @@ impl Grid {
     }
 
     /// Gives the state of all terms.
-    fn launch_all(&self, call: &mut Call, arguments: &[Datum], situation: &Situation) -> Result<Vec<u64>> {
+    fn launch_all(
+        &self,
+        call: &mut Call,
+        arguments: &[Datum],
+        situation: &Situation,
+        is_all: bool,
+    ) -> Result<Vec<u64>> {
         let domain = situation.domain;
         let guarded = self
             .unchecked
@@ -222,7 +238,8 @@ impl Grid {
         {
             let piece = self.order.arranged(piece);
             let launch = Launch::new(situation, schedule, &piece, room_for_core);
-            let output = self.launch(call, arguments, schedule, version, launch)?;
+            let output =
+                self.launch(call, arguments, (schedule, version), launch, is_all && piece == *domain)?;
             if schedule.stores_terms {
                 totals.push_reranked(self.reduce_terms(call, piece.positions(), output)?);
             } else if !self.reduction.is_empty() {
@@ -237,9 +254,9 @@ impl Grid {
         &self,
         call: &mut Call,
         arguments: &[Datum],
-        schedule: Schedule,
-        unchecked: Version,
+        (schedule, unchecked): (Schedule, Version),
         mut launch: Launch,
+        is_all: bool,
     ) -> Result<View> {
         let scratch_bytes =
             self.bodies(unchecked).map(|body| body.scratch_bytes).into_iter().max().unwrap_or(0);
@@ -254,23 +271,40 @@ impl Grid {
         let output =
             if words > 0 { call.allocate(Scalar::U64, words)? } else { call.placeholder(Scalar::U64, 0) };
 
-        let mut all: SmallVec<[Datum; 32]> = arguments.into();
+        let mut all: Arguments = arguments.into();
         launch.layout.map(|_, number| all.push(number.into()));
         all.extend([output.clone(), scratch].map(Datum::Array));
         let short_arrays = all.iter().filter_map(Datum::as_array).all(|array| array.bytes() < SHORT_BYTES);
         let key = |schedule, aligned| Key { schedule, unchecked, assumed: Assumed { short_arrays, aligned } };
-        let mut code = self.code(key(schedule, true), call.shape())?;
+        let mut code = self.code(key(schedule, true), call)?;
         if !code.accepts(&all) {
-            code = self.code(key(schedule.unaligned(), false), call.shape())?;
+            code = self.code(key(schedule.unaligned(), false), call)?;
+        } else if is_all && self.reduction.is_empty() && scratch_bytes == 0 {
+            self.reruns.remember(
+                arguments,
+                &all[arguments.len()..all.len() - 2],
+                code.clone(),
+                launch.groups,
+            );
         }
         call.launch(&code, launch.groups, &all)?;
         Ok(output)
     }
 
-    fn code(&self, key: Key, shape: Shape) -> Result<Arc<Code>> {
+    fn code(&self, key: Key, call: &Call) -> Result<Arc<Code>> {
         let mut codes = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = codes.get(&key) {
             return Ok(code.clone());
+        }
+        let (shape, name, loc) = (call.shape(), &self.nest.name, &self.nest.loc);
+        let _span = trace::span("compile", format_args!("lower {name} for {}", call.device_name()));
+        if self.terms.is_some() {
+            let core = &self.bodies(key.unchecked)[0].serial;
+            let (device, schedule) = (call.device_name(), key.schedule);
+            info!(
+                "`{name}` for {device}: the loop at {loc} runs {schedule}, and {}",
+                kept_checks(core, core.body)
+            );
         }
         let code = with_large_stack(|| Ok(Arc::new(self.build(key, shape))))?;
         Ok(codes.entry(key).or_insert(code).clone())
@@ -303,7 +337,7 @@ impl Grid {
             self.terms.as_ref().expect("stored terms are not stored again").get(|| self.terms_grid())?;
         let domain = Domain([Span { start: 0, count }].into_iter().collect());
         let situation = grid.situation(call.shape(), &domain, 0, |_| 0);
-        grid.launch_all(call, &[count.into(), Datum::Array(terms)], &situation)
+        grid.launch_all(call, &[count.into(), Datum::Array(terms)], &situation, false)
     }
 
     fn terms_grid(&self) -> Box<Self> {

@@ -13,6 +13,10 @@ impl<T> Default for Made<T> {
 }
 
 impl<T: Send + Sync> Made<T> {
+    pub fn made(&self) -> Option<&T> {
+        self.0.get()
+    }
+
     /// `make` gets a large stack.
     pub fn get(&self, make: impl FnOnce() -> T + Send) -> Result<&T> {
         self.0.get().map_or_else(|| with_large_stack(|| Ok(self.0.get_or_init(make))), Ok)

@@ -16,6 +16,7 @@ mod launch;
 mod layout;
 mod made;
 mod reduction;
+mod rerun;
 mod schedule;
 mod terms;
 mod totals;
@@ -108,6 +109,11 @@ impl Nest {
         {
             return unflattened.nest.run(call, arguments, None);
         }
+        let (is_all, usual) = (part.is_none(), self.grids[self.axes.len() - 1].made());
+        if let Some(launched) = usual.filter(|_| is_all).and_then(|grid| grid.reruns.repeat(call, arguments))
+        {
+            return launched.map(|()| Vec::new());
+        }
         let (mut domain, mut initial) = self.domain(arguments);
         if let Some((indices, from)) = part {
             (domain.0[0], initial) = (Span::between(indices.start, indices.end), from);
@@ -117,7 +123,7 @@ impl Nest {
             return Ok(initial);
         }
         domain.0.truncate(axes);
-        self.grid(axes)?.run(call, arguments, &domain, &initial)
+        self.grid(axes)?.run(call, arguments, &domain, &initial, is_all)
     }
 
     /// The part that is all.

@@ -8,6 +8,7 @@ use super::{
     reduction::Reduction,
 };
 use smallvec::SmallVec;
+use std::fmt;
 use trefoil_ir::{Reducer, ThreadOp};
 use trefoil_runtime::Shape;
 
@@ -24,6 +25,32 @@ pub struct Schedule {
     copied: u8,
     /// The shared memory for each of those.
     pub copy_bytes: u32,
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.mapping {
+            Mapping::Flat(Patch { columns: Columns::Looped, .. }) => {
+                write!(f, "a stretch of iterations in each thread")
+            }
+            Mapping::Flat(Patch {
+                rows,
+                columns: Columns::Neighbours(columns) | Columns::Spread(columns),
+            }) => {
+                write!(f, "{rows} x {columns} iterations in each thread")
+            }
+            Mapping::Staged(tiling) => {
+                write!(
+                    f,
+                    "tiles of {} x {} iterations that share their loads",
+                    tiling.extent(0),
+                    tiling.extent(1)
+                )
+            }
+            Mapping::Team => write!(f, "each iteration in {} threads", self.threads),
+            Mapping::Sweep => write!(f, "a stretch of the fixed order in each group"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,9 +4,11 @@
 //! their bytes are where. A nest with its arguments is a `stage`, whose reach says what it needs. Most
 //! stages run at once, on whole copies. One whose arrays are large waits in a *chain*, until something
 //! needs its outcome. Then `placement` decides which arrays stay whole. The others pass through windows,
-//! in `batches` that a `pipeline` takes through all stages of the chain.
+//! in `batches` that a `pipeline` takes through all stages of the chain. Stages that are independent
+//! may run `aside`.
 
 mod arrays;
+mod aside;
 mod batches;
 mod pipeline;
 mod placement;
@@ -22,6 +24,7 @@ use crate::{
     envelope::Callee,
 };
 use arrays::Arrays;
+use aside::Asides;
 use stage::Stage;
 use std::ops::Range;
 use trefoil_ir::{Constant, Error, Result, Scalar};
@@ -39,13 +42,14 @@ const EARLY_BYTES: u64 = 4 << 20;
 /// One run of an envelope. Launches may be pending afterwards, also after an error.
 pub struct Run<'r, 'a> {
     pub call: &'r mut Call<'a>,
+    asides: Asides<'r, 'a>,
     arrays: Arrays<'r>,
     chain: Vec<Stage<'r>>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
     pub fn new(call: &'r mut Call<'a>) -> Self {
-        Self { call, arrays: Arrays::default(), chain: Vec::new() }
+        Self { call, asides: Asides::default(), arrays: Arrays::default(), chain: Vec::new() }
     }
 
     /// Takes charge of an array, for as long as a view of it lives.
@@ -71,10 +75,10 @@ impl<'r, 'a> Run<'r, 'a> {
         };
         if self.chain.is_empty() && arguments.iter().zip(&callee.function().mutable).all(is_ready) {
             if self.arrays.is_empty() {
-                return callee.run(self.call, &arguments);
+                return self.asides.run(self.call, callee, &arguments);
             }
             let resolved = self.arrays.resolve(&arguments);
-            return self.beside_downloads(|call| callee.run(call, &resolved));
+            return self.run_resolved(callee, &resolved);
         }
 
         let stage = Stage::new(callee, arguments);
@@ -126,6 +130,7 @@ impl<'r, 'a> Run<'r, 'a> {
     pub fn finish<T>(mut self, outcome: Result<T>) -> Result<T> {
         let outcome = outcome.and_then(|results| {
             self.flush()?;
+            self.asides.join(self.call)?;
             self.arrays.write_back(self.call).map(|()| results)
         });
         if outcome.is_err() {
@@ -156,13 +161,13 @@ impl<'r, 'a> Run<'r, 'a> {
         if self.chain.iter().any(conflicts) {
             self.flush()?;
         }
-        Ok(())
+        self.asides.join(self.call)
     }
 
     /// Runs a stage whose arrays all have whole copies.
-    fn run_in_place(&mut self, stage: &Stage) -> Result<Vec<Constant>> {
+    fn run_in_place(&mut self, stage: &Stage<'r>) -> Result<Vec<Constant>> {
         let arguments = self.prepare_copies(stage)?;
-        self.beside_downloads(|call| stage.callee.run(call, &arguments))
+        self.run_resolved(stage.callee, &arguments)
     }
 
     /// Fills the whole copies as far as a stage needs them, and gives its arguments with those.
@@ -176,13 +181,14 @@ impl<'r, 'a> Run<'r, 'a> {
         Ok(self.arrays.resolve(&stage.arguments))
     }
 
-    /// Meanwhile brings back the large outputs that the program is done with.
-    fn beside_downloads<T>(&mut self, work: impl FnOnce(&mut Call) -> Result<T>) -> Result<T> {
+    /// Runs a nest on whole copies, and meanwhile brings back the large outputs that the program is done with.
+    fn run_resolved(&mut self, callee: &'r Callee, arguments: &[Datum]) -> Result<Vec<Constant>> {
         let downloads = self.arrays.finished_outputs(EARLY_BYTES);
         if downloads.is_empty() {
-            return work(self.call);
+            return self.asides.run(self.call, callee, arguments);
         }
+        self.asides.join(self.call)?;
         self.call.wait()?;
-        transfer::alongside(self.call, &mut self.arrays, &[], &downloads, work)
+        transfer::alongside(self.call, &mut self.arrays, &[], &downloads, |call| callee.run(call, arguments))
     }
 }

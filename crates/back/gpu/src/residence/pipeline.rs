@@ -18,7 +18,7 @@ use crate::{
 use std::collections::{BTreeMap, BTreeSet};
 use trefoil_ir::{Constant, Result};
 use trefoil_passes::analysis::{ByteRanges, Reach};
-use trefoil_runtime::Address;
+use trefoil_runtime::{Address, info};
 
 /// The blocks that let all three overlap. With a single one, nothing does.
 pub const OVERLAPPING_BLOCKS: u64 = 3;
@@ -49,6 +49,13 @@ impl<'r> Run<'r, '_> {
             stages.iter().map(|stage| Tally::new(stage.callee, &stage.arguments)).collect();
         self.call.wait()?;
 
+        info!(
+            "the loops at {} run on {} in {} batches of up to {} bytes",
+            stages.iter().map(|stage| stage.callee.loc().to_string()).collect::<Vec<_>>().join(", "),
+            self.call.device_name(),
+            cuts.len() - 1,
+            blocks[0].bytes(),
+        );
         let overlaps = blocks.len() > 1;
         let (mut current, mut leaving) = (Loaded::new(Batch::default(), &blocks[0]), Vec::new());
         for (number, from) in cuts.iter().enumerate() {

@@ -63,6 +63,7 @@ impl<'r> Run<'r, '_> {
         let (mut stages, mut results) = (std::mem::take(&mut self.chain), Vec::new());
         let mut count = stages.len();
         while !stages.is_empty() {
+            self.asides.join(self.call)?;
             self.arrays.forget_unwanted();
             let finished: Vec<usize> =
                 self.arrays.residents().filter(|&entry| self.arrays[entry].views() == 0).collect();
@@ -244,7 +245,7 @@ impl<'r> Run<'r, '_> {
         self.arrays[entry].views() > views.count()
     }
 
-    fn run_all_in_place(&mut self, stages: &[Stage]) -> Result<Vec<Constant>> {
+    fn run_all_in_place(&mut self, stages: &[Stage<'r>]) -> Result<Vec<Constant>> {
         stages.iter().try_fold(Vec::new(), |_, stage| self.run_in_place(stage))
     }
 

@@ -4,13 +4,12 @@ use super::arrays::{Arrays, Home, span};
 use crate::call::Call;
 use std::{
     ops::Range,
-    sync::{Mutex, PoisonError},
-    thread,
+    sync::{Mutex, OnceLock, PoisonError},
 };
 use trefoil_ir::Result;
-use trefoil_runtime::Address;
+use trefoil_runtime::{Address, with_helpers};
 
-/// Fewer bytes take less time than starting threads for them.
+/// Fewer bytes take less time than waking threads for them.
 const CONCURRENT_BYTES: u64 = 256 << 10;
 
 /// Bytes of a movable array, and their place on the device.
@@ -57,15 +56,12 @@ pub fn alongside<T>(
             commands.wait()
         })
     };
-    thread::scope(|scope| {
-        let start = |_| thread::Builder::new().name("trefoil-move".into()).spawn_scoped(scope, copy).ok();
-        let helpers: Vec<_> = (0..threads).map_while(start).collect();
-        let outcome = work(call).and_then(|result| copy().and(call.wait()).map(|()| result));
-        helpers.into_iter().fold(outcome, |outcome, helper| {
-            let copied = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            outcome.and_then(|result| copied.map(|()| result))
-        })
-    })
+    let failure = OnceLock::new();
+    let help = || _ = copy().map_err(|error| failure.set(error));
+    let result = with_helpers(threads, &help, || {
+        work(call).and_then(|result| copy().and(call.wait()).map(|()| result))
+    })?;
+    failure.into_inner().map_or(Ok(result), Err)
 }
 
 /// Cuts the homes into the pieces that move.

@@ -55,6 +55,10 @@ impl Driver for OpenCl {
         self.context.device.properties.describe()
     }
 
+    fn memory_bytes(&self) -> u64 {
+        self.context.device.properties.memory_bytes
+    }
+
     fn allocate(&self, bytes: u64) -> Result<Handle> {
         Ok(Arc::new(self.context.allocate(bytes)?))
     }

@@ -147,8 +147,14 @@ impl Queue for Commands {
     fn launch(&mut self, code: &Handle, groups: u32, operands: &[Operand]) -> Result<()> {
         self.context.check()?;
         let status = downcast::<Code>(code)?.launch(self.context, &self.queue, groups, operands)?;
-        // A wait always follows soon, and submits it. A flush before that would only add to the latency.
+        // A wait mostly follows soon, and submits it. A flush before that would only add to the latency.
         self.enqueued("launch a kernel", status)
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        let status = unsafe { (self.context.api.clFlush)(self.queue.id) };
+        self.enqueued("submit commands", status)
     }
 
     fn wait(&mut self) -> Result<()> {
