@@ -34,15 +34,7 @@ impl Bench {
         len: usize,
         element: impl Fn(u32) -> T + Sync,
     ) -> Result<Buffer<T>> {
-        let (mut values, element) = (vec![T::default(); len], &element);
-        let share = len.div_ceil(thread::available_parallelism().map_or(1, usize::from));
-        thread::scope(|scope| {
-            for (values, first) in values.chunks_mut(share).zip((0..).step_by(share)) {
-                scope
-                    .spawn(move || values.iter_mut().zip(first..).for_each(|(value, i)| *value = element(i)));
-            }
-        });
-        self.device.upload(&values)
+        self.device.upload(&filled(len, element))
     }
 
     /// A buffer of random numbers from `low` up to `low + range`.
@@ -72,6 +64,18 @@ impl Bench {
     }
 }
 
+/// `element(i)` for each `i` below `len`.
+pub fn filled<T: Clone + Default + Send>(len: usize, element: impl Fn(u32) -> T + Sync) -> Vec<T> {
+    let (mut values, element) = (vec![T::default(); len], &element);
+    let share = len.div_ceil(thread::available_parallelism().map_or(1, usize::from));
+    thread::scope(|scope| {
+        for (values, first) in values.chunks_mut(share).zip((0..).step_by(share)) {
+            scope.spawn(move || values.iter_mut().zip(first..).for_each(|(value, i)| *value = element(i)));
+        }
+    });
+    values
+}
+
 /// Values from scattered positions of outputs of one length, which count as one array.
 pub fn sample<T: Value + Into<f64>>(outputs: &[Buffer<T>]) -> Result<Vec<f64>> {
     let len = outputs[0].len();
@@ -87,7 +91,7 @@ pub fn element<T: Value>(buffer: &Buffer<T>, position: usize) -> Result<T> {
     Ok(buffer.slice(position..=position)?.to_vec()?[0])
 }
 
-pub fn milliseconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+pub fn milliseconds<E>(work: impl FnOnce() -> Result<(), E>) -> Result<f64, E> {
     let start = Instant::now();
     work()?;
     Ok(start.elapsed().as_secs_f64() * 1e3)

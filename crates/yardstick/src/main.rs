@@ -3,12 +3,16 @@
 mod bench;
 mod kernels;
 mod overheads;
+mod plans;
+mod plot;
+mod sweep;
 mod workloads;
 
 use bench::Bench;
-use clap::{Parser, ValueEnum, builder::PossibleValuesParser};
+use clap::{Parser, ValueEnum, builder::PossibleValuesParser, value_parser};
 use std::{
     io::{Write, stdout},
+    path::PathBuf,
     process::ExitCode,
 };
 use trefoil::Device;
@@ -26,6 +30,12 @@ struct Options {
     /// Where to run, such as `cpu,math=fast`
     #[arg(long, default_value = "auto")]
     device: String,
+    /// For `sweep`: an SVG file to draw it in
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// For `stream`: the size of each array
+    #[arg(long, default_value_t = 16_000_000_000, value_parser = value_parser!(u64).range(8..=32_000_000_000))]
+    bytes: u64,
     /// What to measure
     mode: Mode,
     /// The workloads [default: all]
@@ -49,6 +59,14 @@ enum Mode {
     Calls,
     /// The milliseconds to get a kernel started, with the disk cache as it is
     Start,
+    /// The times of a chain of loops against the loop fused by hand, and of independent loops
+    Plans,
+    /// The rate of `c = a + b` on host arrays, such as with `--device cuda,memory=1GiB`
+    Stream,
+    /// The times of `cpu`, of the GPU that `--device` names, and of `auto`, on host data up to the `gpu` sizes
+    Sweep,
+    /// The same up to the `sim` sizes
+    ShortSweep,
 }
 
 fn main() -> ExitCode {
@@ -61,7 +79,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
+fn run(Options { device, plot, bytes, mode, workloads }: &Options) -> Result<(), Failure> {
     let named = |name| WORKLOADS.iter().find(|workload| workload.name == name);
     let workloads: Vec<_> = match &workloads[..] {
         [] => WORKLOADS.iter().collect(),
@@ -79,6 +97,10 @@ fn run(Options { device, mode, workloads }: &Options) -> Result<(), Failure> {
             .and_then(|()| overheads::report_calls(device)),
         Mode::Compile => overheads::report_compiles(device, &workloads),
         Mode::Calls => overheads::report_calls(device),
+        Mode::Plans => plans::report_plans(device),
+        Mode::Stream => plans::report_stream(device, *bytes as usize),
+        Mode::Sweep => sweep::report(device, &workloads, Size::Gpu, plot.as_deref()),
+        Mode::ShortSweep => sweep::report(device, &workloads, Size::Sim, plot.as_deref()),
         Mode::Start => workloads.iter().try_for_each(|workload| {
             writeln!(stdout(), "{}", overheads::start_ms(device, workload)?)?;
             Ok(())

@@ -46,7 +46,12 @@ pub const WORKLOADS: &[Workload] = workloads! {
 impl Workload {
     /// Leaves the times in `bench`, and returns a sample of the output.
     pub fn run(&self, bench: &mut Bench, size: Size) -> Result<Vec<f64>> {
-        (self.measure)(bench, 1 << self.exponents[size as usize])
+        (self.measure)(bench, 1 << self.exponent(size))
+    }
+
+    /// The power of two that `n` is.
+    pub fn exponent(&self, size: Size) -> u32 {
+        self.exponents[size as usize]
     }
 }
 
