@@ -1,46 +1,45 @@
-//! Threads that help with a copy, and then stay a while for the next. In a sandbox, starting a thread can
-//! take as long as copying megabytes.
+//! Threads that help with a copy, and then stay a while for the next. In a sandbox, starting or waking a
+//! thread can take as long as copying a megabyte, so helpers share no lock, and do not sleep at once.
 //!
 //! Helpers block on drivers and on each other, so a pool whose waiting threads take other jobs could deadlock.
 #![allow(unsafe_code)]
 
 use std::{
     any::Any,
-    collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
-    thread,
-    time::Duration,
+    ptr,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{
+            AtomicPtr,
+            Ordering::{Acquire, Relaxed, Release},
+        },
+    },
+    thread::{self, Thread},
+    time::{Duration, Instant},
 };
 
+/// How long a thread waits before it sleeps, and a helper before it ends.
+const WAKEFUL: Duration = Duration::from_micros(400);
 const PATIENCE: Duration = Duration::from_secs(5);
 
-struct Board {
-    /// One entry for each helper that is still wanted.
-    requests: VecDeque<Arc<Request>>,
-    /// The threads that will look at them before they do anything else.
-    idle: usize,
+/// What a mailbox holds, if not a request.
+const EMPTY: *mut () = ptr::null_mut();
+const WORKING: *mut () = ptr::without_provenance_mut(1);
+const ENDED: *mut () = ptr::without_provenance_mut(2);
+
+/// The latest last. Some may have ended.
+static IDLE: Mutex<Vec<Helper>> = Mutex::new(Vec::new());
+
+struct Helper {
+    mailbox: Arc<AtomicPtr<()>>,
+    thread: Thread,
 }
 
-static BOARD: Mutex<Board> = Mutex::new(Board { requests: VecDeque::new(), idle: 0 });
-static POSTED: Condvar = Condvar::new();
-
-struct Request {
-    /// Only for those that count as running.
-    help: *const (dyn Fn() + Sync),
-    state: Mutex<State>,
-    finished: Condvar,
-}
-
-// SAFETY: `help` is `Sync`, and outlives its use.
-unsafe impl Send for Request {}
-// SAFETY: as above.
-unsafe impl Sync for Request {}
-
-#[derive(Default)]
-struct State {
-    running: usize,
-    panic: Option<Box<dyn Any + Send>>,
+struct Request<'a> {
+    help: &'a (dyn Fn() + Sync),
+    caller: Thread,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 /// Does `work`, while up to `count` other threads each call `help`. Those that have not begun by the end
@@ -49,67 +48,95 @@ pub fn with_helpers<T>(count: usize, help: &(dyn Fn() + Sync), work: impl FnOnce
     if count == 0 {
         return work();
     }
-    // SAFETY: only the lifetime changes, and `Posting` outwaits all who use it.
-    let help = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(help) };
-    let request = Arc::new(Request { help, state: Mutex::default(), finished: Condvar::new() });
-    let posting = Posting::new(&request, count);
+    let request = Request { help, caller: thread::current(), panic: Mutex::default() };
+    let mut crew = Crew { request: &request, helpers: Vec::with_capacity(count) };
+    while crew.helpers.len() < count && crew.recruit() {}
     let result = work();
-    drop(posting);
-    let panic = lock(&request.state).panic.take();
+    drop(crew);
+    let panic = lock(&request.panic).take();
     panic.map_or(result, |panic| resume_unwind(panic))
 }
 
 /// Dropping it withdraws the request, and waits for those who have taken it up.
-struct Posting<'a>(&'a Arc<Request>);
+struct Crew<'a> {
+    request: &'a Request<'a>,
+    helpers: Vec<Helper>,
+}
 
-impl<'a> Posting<'a> {
-    fn new(request: &'a Arc<Request>, count: usize) -> Self {
-        let (posting, mut board) = (Self(request), lock(&BOARD));
-        board.requests.extend(std::iter::repeat_n(request.clone(), count));
-        while board.idle < board.requests.len()
-            && thread::Builder::new().name("trefoil-copy".into()).spawn(serve).is_ok()
-        {
-            board.idle += 1;
+impl Crew<'_> {
+    fn address(&self) -> *mut () {
+        ptr::from_ref(self.request).cast_mut().cast()
+    }
+
+    /// Says whether it is worth trying for more.
+    fn recruit(&mut self) -> bool {
+        let idle = lock(&IDLE).pop();
+        let Some(helper) = idle.or_else(Helper::start) else { return false };
+        if helper.mailbox.compare_exchange(EMPTY, self.address(), Release, Relaxed).is_ok() {
+            helper.thread.unpark();
+            self.helpers.push(helper);
         }
-        let wants_most = 2 * count >= board.idle;
-        drop(board);
-        if wants_most {
-            POSTED.notify_all()
-        } else {
-            (0..count).for_each(|_| POSTED.notify_one())
-        }
-        posting
+        true
     }
 }
 
-impl Drop for Posting<'_> {
+impl Drop for Crew<'_> {
     fn drop(&mut self) {
-        lock(&BOARD).requests.retain(|request| !Arc::ptr_eq(request, self.0));
-        drop(self.0.finished.wait_while(lock(&self.0.state), |state| state.running > 0));
+        for Helper { mailbox, .. } in &self.helpers {
+            let _ = mailbox.compare_exchange(self.address(), EMPTY, Relaxed, Relaxed);
+        }
+        for Helper { mailbox, .. } in &self.helpers {
+            while !wait_until(|| mailbox.load(Acquire) != WORKING) {}
+        }
+        lock(&IDLE).extend(self.helpers.drain(..).rev());
     }
 }
 
-fn serve() {
-    let mut board = lock(&BOARD);
-    loop {
-        let waited = POSTED.wait_timeout_while(board, PATIENCE, |board| board.requests.is_empty());
-        board = waited.unwrap_or_else(PoisonError::into_inner).0;
-        board.idle -= 1;
-        let Some(request) = board.requests.pop_front() else { return };
-        lock(&request.state).running += 1;
-        drop(board);
+impl Helper {
+    fn start() -> Option<Self> {
+        let mailbox = Arc::new(AtomicPtr::new(EMPTY));
+        let own = mailbox.clone();
+        let handle = thread::Builder::new().name("trefoil-copy".into()).spawn(move || serve(&own)).ok()?;
+        Some(Self { mailbox, thread: handle.thread().clone() })
+    }
+}
 
-        // SAFETY: this thread counts as running, and did so before the request could be withdrawn.
-        let panic = catch_unwind(AssertUnwindSafe(|| unsafe { (*request.help)() })).err();
-        board = lock(&BOARD);
-        board.idle += 1;
-        let mut state = lock(&request.state);
-        state.running -= 1;
-        state.panic = state.panic.take().or(panic);
-        if state.running == 0 {
-            request.finished.notify_one();
+fn serve(mailbox: &AtomicPtr<()>) {
+    loop {
+        let has_mail = wait_until(|| mailbox.load(Relaxed) != EMPTY);
+        if !has_mail && mailbox.compare_exchange(EMPTY, ENDED, Release, Relaxed).is_ok() {
+            return;
+        }
+        let take = |mail: *mut ()| (mail != EMPTY).then_some(WORKING);
+        let Ok(mail) = mailbox.fetch_update(Acquire, Relaxed, take) else { continue };
+        // SAFETY: the crew keeps its request until the mailbox is empty again.
+        let request = unsafe { &*mail.cast::<Request>() };
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(request.help)) {
+            *lock(&request.panic) = Some(panic);
+        }
+        let caller = request.caller.clone();
+        mailbox.store(EMPTY, Release);
+        caller.unpark();
+    }
+}
+
+/// Says whether the condition came to hold in time. Whoever makes it so unparks this thread.
+fn wait_until(condition: impl Fn() -> bool) -> bool {
+    let (start, mut waits) = (Instant::now(), 0);
+    while !condition() {
+        match start.elapsed() {
+            waited if waited < WAKEFUL => relax(&mut waits),
+            waited if waited < PATIENCE => thread::park_timeout(PATIENCE - waited),
+            _ => return false,
         }
     }
+    true
+}
+
+/// A turn of a busy wait. Now and then it lets another thread have the core.
+pub fn relax(waits: &mut u32) {
+    *waits = waits.wrapping_add(1);
+    if waits.is_multiple_of(64) { thread::yield_now() } else { (0..8).for_each(|_| std::hint::spin_loop()) }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -80,6 +80,19 @@ fn diffuse(steps: u32, heat: &mut [f32], next: &mut [f32]) {
     }
 }
 
+/// The same, but no two launches have the same arguments.
+#[kernel]
+fn heat_up(steps: u32, heat: &mut [f32], next: &mut [f32]) {
+    for step in 0..steps {
+        for i in parallel(1..heat.len() - 1) {
+            next[i] = step as f32 + 0.25 * (heat[i - 1] + heat[i + 1]);
+        }
+        for i in parallel(1..heat.len() - 1) {
+            heat[i] = step as f32 + 0.25 * (next[i - 1] + next[i + 1]);
+        }
+    }
+}
+
 /// On a GPU, a call on buffers is one launch and the wait for it.
 pub fn report_calls(device: &str) -> Result<(), Failure> {
     let device = &Device::open(device)?;
@@ -95,6 +108,9 @@ pub fn report_calls(device: &str) -> Result<(), Failure> {
     let launches = 2 * TIME_STEPS;
     let us = median_ms(ROUNDS, || diffuse::run(device, TIME_STEPS, &mut out, &mut next))? * 1e3;
     writeln!(stdout(), "a time loop of {launches} launches: {:.3} µs each", us / f64::from(launches))?;
+
+    let us = median_ms(ROUNDS, || heat_up::run(device, TIME_STEPS, &mut out, &mut next))? * 1e3;
+    writeln!(stdout(), "the same with the step as an argument: {:.3} µs each", us / f64::from(launches))?;
 
     let (bytes, mut buffer) = (vec![1_u8; UPLOAD_BYTES], device.zeros(UPLOAD_BYTES)?);
     let rate = UPLOAD_BYTES as f64 / 1e6 / median_ms(ROUNDS, || buffer.write(&bytes))?;

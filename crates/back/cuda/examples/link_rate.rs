@@ -51,6 +51,16 @@ fn main() -> Result<()> {
             );
         }
     }
+
+    let [mut up, mut down] =
+        [trefoil_cuda::PinnedProbe::new(0, GIB)?, trefoil_cuda::PinnedProbe::new(0, GIB)?];
+    let both = median_seconds(7, || {
+        std::thread::scope(|scope| {
+            let download = scope.spawn(|| down.download());
+            up.upload().and(download.join().expect("it does not panic"))
+        })
+    })?;
+    println!("both ways at once with pinned memory: {:.1} GB/s each", GIB as f64 / both / 1e9);
     Ok(())
 }
 

@@ -23,26 +23,57 @@ const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const OLDEST_VERSION: c_int = 9000;
 const ADVICE: &str = "install NVIDIA's driver, version 384 or later; the CUDA toolkit is not needed";
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Ref,
+    pub grid: [c_uint; 3],
+    pub block: [c_uint; 3],
+    pub shared_bytes: c_uint,
+    pub parameters: *mut Ref,
+    pub extra: *mut Ref,
+}
+
 macro_rules! functions {
-    ($($name:ident($($param:ty),*);)*) => {
-        /// The driver's entry points, under the names that `cuda.h` maps the plain ones to.
+    ($(#[$doc:meta])* $table:ident $({ $more:ident: $optional:ident })? $($name:ident($($param:ty),*);)*) => {
+        $(#[$doc])*
         #[allow(non_snake_case)]
-        pub struct Api {
+        pub struct $table {
             $(pub $name: unsafe extern "system" fn($($param),*) -> Status,)*
+            $(pub $more: Option<$optional>,)?
         }
 
-        impl Api {
+        impl $table {
             /// # Safety
             /// The library is the CUDA driver, and stays loaded.
             unsafe fn look_up(library: &Library) -> Result<Self, libloading::Error> {
                 // SAFETY: the signatures are those of `cuda.h`.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* }) }
+                unsafe {
+                    Ok(Self {
+                        $($name: *library.get(stringify!($name).as_bytes())?,)*
+                        $($more: $optional::look_up(library).ok(),)?
+                    })
+                }
             }
         }
     };
 }
 
 functions! {
+    /// Those for graphs, which came with CUDA 11.4, in their first versions.
+    GraphApi
+    cuGraphCreate(*mut Ref, c_uint);
+    cuGraphAddKernelNode(*mut Ref, Ref, *const Ref, usize, *const KernelNode);
+    cuGraphInstantiateWithFlags(*mut Ref, Ref, u64);
+    cuGraphExecKernelNodeSetParams(Ref, Ref, *const KernelNode);
+    cuGraphLaunch(Ref, Ref);
+    cuGraphExecDestroy(Ref);
+    cuGraphDestroy(Ref);
+}
+
+functions! {
+    /// The driver's entry points, under the names that `cuda.h` maps the plain ones to.
+    Api { graphs: GraphApi }
     cuInit(c_uint);
     cuDriverGetVersion(*mut c_int);
     cuGetErrorString(Status, *mut *const c_char);

@@ -1,14 +1,14 @@
 //! From PTX to machine code, and from that to a launch.
 
 use super::{
-    api::{Ref, text_in},
+    api::{Api, KernelNode, Ref, Status, text_in},
     context::{Context, Object, Purpose, Shared},
 };
 use crate::ptx::entry_name;
 use smallvec::SmallVec;
-use std::{ffi::c_uint, ptr::null_mut, sync::Arc};
+use std::{any::Any, ffi::c_uint, ptr::null_mut, sync::Arc};
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Kernel, Resource};
+use trefoil_runtime::{Handle, Kernel, Resource};
 
 const JIT_ERROR_LOG_BUFFER: c_uint = 5;
 const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
@@ -98,31 +98,78 @@ impl Code {
             local_bytes,
         })
     }
+}
 
-    /// Each word holds one parameter. The driver takes as many of its first bytes as that has.
-    pub fn launch(&self, stream: &Object, groups: u32, words: &mut [u64]) -> Result<()> {
-        if words.len() != self.parameters {
-            let message = format!("a kernel of {} parameters got {} operands", self.parameters, words.len());
+/// A kernel with its grid and operands.
+#[derive(Clone)]
+pub struct Launch {
+    code: Arc<Code>,
+    groups: u32,
+    /// One for each parameter. The driver takes as many of a word's first bytes as that has.
+    words: Words,
+}
+
+pub type Words = SmallVec<[u64; 32]>;
+
+impl Launch {
+    pub fn new(code: &Handle, groups: u32, words: Words) -> Result<Self> {
+        let code = (code.clone() as Arc<dyn Any + Send + Sync>).downcast::<Code>();
+        let code = code.map_err(|_| Error::Internal("the code to launch is not CUDA's".into()))?;
+        if words.len() != code.parameters {
+            let message = format!("a kernel of {} parameters got {} operands", code.parameters, words.len());
             return Err(Error::Internal(message));
         }
+        Ok(Self { code, groups, words })
+    }
+
+    /// Tells kernels apart, among those that are loaded.
+    pub fn kernel(&self) -> usize {
+        self.code.function.0.addr()
+    }
+
+    /// For a launch of the same kernel.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.groups != other.groups || self.words != other.words
+    }
+
+    /// Gives it to a call of the driver, which may only read the parameters, and only until it returns.
+    pub fn describe_to(
+        &self,
+        context: &Context,
+        call: impl FnOnce(&Api, &KernelNode) -> Status,
+    ) -> Result<()> {
         let mut pointers: SmallVec<[Ref; 32]> =
-            words.iter_mut().map(|word| std::ptr::from_mut(word).cast()).collect();
-        let (function, threads, pointers) = (self.function.0, self.threads, pointers.as_mut_ptr());
-        // SAFETY: there is a pointer for each parameter, and the driver copies the values before it returns.
-        stream.context.call(Purpose::needing("launch a kernel", self.local_bytes), |api| unsafe {
-            (api.cuLaunchKernel)(
-                function,
-                groups,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                stream.handle(),
-                pointers,
-                null_mut(),
-            )
+            self.words.iter().map(|word| std::ptr::from_ref(word).cast_mut().cast()).collect();
+        let node = KernelNode {
+            function: self.code.function.0,
+            grid: [self.groups, 1, 1],
+            block: [self.code.threads, 1, 1],
+            shared_bytes: 0,
+            parameters: pointers.as_mut_ptr(),
+            extra: null_mut(),
+        };
+        context.call(Purpose::needing("launch a kernel", self.code.local_bytes), |api| call(api, &node))
+    }
+
+    pub fn start(&self, stream: &Object) -> Result<()> {
+        self.describe_to(&stream.context, |api, node| {
+            let (groups, threads, stream) = (node.grid[0], node.block[0], stream.handle());
+            // SAFETY: there is a pointer for each parameter, and the driver copies the values before it returns.
+            unsafe {
+                (api.cuLaunchKernel)(
+                    node.function,
+                    groups,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    0,
+                    stream,
+                    node.parameters,
+                    node.extra,
+                )
+            }
         })
     }
 }

@@ -1,7 +1,7 @@
 //! A stand-in for the driver's library. Its streams run as late as they may, to expose a missing wait.
 #![allow(unsafe_op_in_unsafe_fn, reason = "each function has the contract of the one that it stands for")]
 
-use super::api::{Api, OUT_OF_MEMORY, Pointer, Ref, SUCCESS, Status};
+use super::api::{Api, GraphApi, KernelNode, OUT_OF_MEMORY, Pointer, Ref, SUCCESS, Status};
 use std::{
     cell::RefCell,
     collections::{HashMap, VecDeque},
@@ -18,12 +18,16 @@ pub struct Gpu {
     /// All that was made and not destroyed, with its bytes if it is memory.
     pub objects: HashMap<usize, Vec<u8>>,
     pub compilations: usize,
-    /// The groups, the threads and the first parameter of each launch.
-    pub launches: Vec<(c_uint, c_uint, u32)>,
+    pub launches: Vec<Launch>,
+    pub graph_launches: usize,
+    graphs: HashMap<usize, Vec<Launch>>,
     streams: HashMap<usize, VecDeque<Command>>,
     /// A linker's error log.
     log: usize,
 }
+
+/// The groups, the threads and the first parameter.
+type Launch = (c_uint, c_uint, u32);
 
 enum Command {
     Clear { at: usize, bytes: usize },
@@ -96,6 +100,8 @@ macro_rules! mock {
         $($plain:ident($($plain_param:tt: $plain_type:ty),*) $plain_body:block)*
         @in $gpu:ident:
         $($name:ident($($param:tt: $ty:ty),*) $body:block)*
+        @graphs:
+        $($graph_name:ident($($graph_param:tt: $graph_type:ty),*) $graph_body:block)*
     ) => {
         pub static API: Api = Api {
             $($plain: {
@@ -111,6 +117,14 @@ macro_rules! mock {
                 }
                 call
             },)*
+            graphs: Some(GraphApi {
+                $($graph_name: {
+                    unsafe extern "system" fn call($($graph_param: $graph_type),*) -> Status {
+                        in_context(stringify!($graph_name), |$gpu| $graph_body)
+                    }
+                    call
+                },)*
+            }),
             cuMemAlloc_v2: allocate,
             cuLinkAddData_v2: compile,
             cuModuleLoadData: load,
@@ -184,6 +198,35 @@ mock! {
     ) {
         gpu.launches.push((groups, threads, *(*parameters).cast()))
     }
+
+    @graphs:
+    cuGraphCreate(graph: *mut Ref, _: c_uint) {
+        *graph = gpu.make(1);
+        gpu.graphs.insert(*graph as usize, Vec::new());
+    }
+    cuGraphAddKernelNode(node: *mut Ref, graph: Ref, after: *const Ref, count: usize, kernel: *const KernelNode) {
+        let nodes = gpu.graphs.get_mut(&(graph as usize)).unwrap();
+        assert!(if nodes.is_empty() { count == 0 } else { count == 1 && *after as usize == nodes.len() });
+        nodes.push(launch_of(&*kernel));
+        *node = nodes.len() as Ref
+    }
+    cuGraphInstantiateWithFlags(executable: *mut Ref, graph: Ref, _: u64) {
+        *executable = gpu.make(1);
+        gpu.graphs.insert(*executable as usize, gpu.graphs[&(graph as usize)].clone());
+    }
+    cuGraphExecKernelNodeSetParams(executable: Ref, node: Ref, kernel: *const KernelNode) {
+        gpu.graphs.get_mut(&(executable as usize)).unwrap()[node as usize - 1] = launch_of(&*kernel)
+    }
+    cuGraphLaunch(executable: Ref, _: Ref) {
+        gpu.launches.extend(&gpu.graphs[&(executable as usize)]);
+        gpu.graph_launches += 1
+    }
+    cuGraphExecDestroy(executable: Ref) { gpu.objects.remove(&(executable as usize)).unwrap(); }
+    cuGraphDestroy(graph: Ref) { gpu.objects.remove(&(graph as usize)).unwrap(); }
+}
+
+unsafe fn launch_of(kernel: &KernelNode) -> Launch {
+    (kernel.grid[0], kernel.block[0], *(*kernel.parameters).cast())
 }
 
 pub const MEMORY_BYTES: usize = 1 << 30;

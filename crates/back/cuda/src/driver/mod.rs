@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod api;
+mod bursts;
 mod code;
 mod context;
 mod memory;

@@ -2,14 +2,14 @@
 
 use super::{
     api::{Pointer, Ref},
-    code::Code,
+    bursts::Bursts,
+    code::{Launch, Words},
     context::{Context, Object},
     memory::{Pinned, base, locate},
 };
 use crate::ptx::register_bits;
-use smallvec::SmallVec;
-use std::{any::Any, ffi::c_uint, sync::Arc};
-use trefoil_ir::{Error, Result};
+use std::{ffi::c_uint, sync::Arc};
+use trefoil_ir::Result;
 use trefoil_runtime::{Address, Handle, Link, Operand, Queue, Staging};
 
 /// The size of a queue's own buffer, and so of the largest small copy.
@@ -22,6 +22,7 @@ const EVENT_DISABLE_TIMING: c_uint = 2;
 pub struct Stream {
     stream: Object,
     staging: Arc<Staging<Stage>>,
+    bursts: Bursts,
     bounce: Pinned,
     /// How much of `bounce` holds writes that may not have run yet.
     bounce_used: usize,
@@ -39,7 +40,8 @@ impl Stream {
                 destroy,
             )?
         };
-        Ok(Self { stream, staging, bounce: Pinned::new(context, BOUNCE_BYTES)?, bounce_used: 0 })
+        let bounce = Pinned::new(context, BOUNCE_BYTES)?;
+        Ok(Self { stream, staging, bursts: Bursts::default(), bounce, bounce_used: 0 })
     }
 
     fn context(&self) -> &Context {
@@ -53,6 +55,7 @@ impl Stream {
 
 impl Queue for Stream {
     fn clear(&mut self, at: &Address, bytes: u64) -> Result<()> {
+        self.submit()?;
         let at = locate(at, bytes)?;
         if bytes == 0 {
             return self.context().usable();
@@ -64,6 +67,7 @@ impl Queue for Stream {
     }
 
     fn copy(&mut self, to: &Address, from: &Address, bytes: u64) -> Result<()> {
+        self.submit()?;
         let (to, from) = (locate(to, bytes)?, locate(from, bytes)?);
         if bytes == 0 {
             return self.context().usable();
@@ -75,6 +79,7 @@ impl Queue for Stream {
     }
 
     fn write(&mut self, to: &Address, from: &[u8]) -> Result<()> {
+        self.submit()?;
         let bytes = from.len();
         if bytes == 0 {
             return self.context().usable();
@@ -93,6 +98,7 @@ impl Queue for Stream {
     }
 
     fn read(&mut self, to: &mut [u8], from: &Address) -> Result<()> {
+        self.submit()?;
         let bytes = to.len();
         if bytes > BOUNCE_BYTES {
             self.wait()?;
@@ -110,25 +116,27 @@ impl Queue for Stream {
     }
 
     fn launch(&mut self, code: &Handle, groups: u32, operands: &[Operand]) -> Result<()> {
-        let Some(code) = (&**code as &dyn Any).downcast_ref::<Code>() else {
-            return Err(Error::Internal("the code to launch is not CUDA's".into()));
-        };
-        let mut words = SmallVec::<[u64; 32]>::new();
+        let mut words = Words::new();
         for operand in operands {
             words.push(match *operand {
                 Operand::Scalar(constant) => register_bits(constant),
                 Operand::Array(address) => base(address)?,
             });
         }
-        code.launch(&self.stream, groups, &mut words)
+        self.bursts.launch(&self.stream, Launch::new(code, groups, words)?)
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        self.bursts.end(&self.stream)
     }
 
     fn wait(&mut self) -> Result<()> {
-        let stream = self.stream.handle();
+        // Even if that fails, the commands before it must have ended.
+        let (submitted, stream) = (self.submit(), self.stream.handle());
         // SAFETY: the stream is ours.
         self.context().call("wait for the GPU", |api| unsafe { (api.cuStreamSynchronize)(stream) })?;
         self.bounce_used = 0;
-        Ok(())
+        submitted
     }
 }
 
@@ -195,7 +203,7 @@ impl Transfer<'_> {
 impl Link for Transfer<'_> {
     type Buffer = Stage;
 
-    const BUFFER_BYTES: usize = 2 << 20;
+    const LEAST_PIECE_BYTES: usize = 256 << 10;
 
     fn pin(&self, bytes: usize) -> Result<Stage> {
         let context = &self.stream.context;

@@ -76,7 +76,7 @@ fn the_target_follows_the_capability() {
 fn copies_of_awkward_sizes_arrive_whole() {
     let (cuda, _) = open_mock();
     let mut queue = cuda.queue().unwrap();
-    for edge in [1, BOUNCE_BYTES, MIB, 4 * MIB, 17 * MIB] {
+    for edge in [1, BOUNCE_BYTES, MIB, 4 * MIB, 17 * MIB, 72 * MIB] {
         (edge - 1..=edge + 1).for_each(|bytes| round_trip(&cuda, &mut *queue, bytes, bytes).unwrap());
     }
 }
@@ -108,7 +108,7 @@ fn threads_share_bounded_staging_and_nothing_leaks() {
             scope.spawn(move || round_trip(cuda, &mut *cuda.queue().unwrap(), seed * MIB / 3, seed).unwrap());
         }
     });
-    assert!(gpu(index).objects.values().map(Vec::len).sum::<usize>() < 49 * MIB);
+    assert!(gpu(index).objects.values().map(Vec::len).sum::<usize>() < 145 * MIB);
     let survivors = (block(&cuda, 1, 0), compile(&cuda, 4).unwrap(), cuda.queue().unwrap());
     drop(cuda);
     std::thread::spawn(|| drop(survivors)).join().unwrap();
@@ -137,7 +137,7 @@ fn all_works_after_running_out_of_memory() {
     gpu(index).failures.extend([("cuMemHostAlloc", OUT_OF_MEMORY), ("cuLaunchKernel", OUT_OF_MEMORY)]);
     assert_eq!(bytes(cuda.allocate(2 * MEMORY_BYTES as u64).err()), 2 * MEMORY_BYTES);
     assert_eq!(bytes(cuda.queue().err()), BOUNCE_BYTES);
-    assert_eq!(bytes(round_trip(&cuda, &mut *queue, MIB, 0).err()), 2 * MIB);
+    assert_eq!(bytes(round_trip(&cuda, &mut *queue, MIB, 0).err()), 8 * MIB);
     assert_eq!(bytes(queue.launch(&code, 7, &operands).err()), 16 * MIB);
 
     gpu(index).failures.clear();
@@ -174,6 +174,29 @@ fn a_lost_context_is_reported_by_every_later_call() {
             queue.wait().err(),
         ];
         errors.into_iter().for_each(|error| assert_eq!(error.as_ref(), Some(&lost)));
+    }
+}
+
+#[test]
+fn long_runs_of_launches_become_graphs_and_keep_their_order_and_operands() {
+    for failing in ["nothing", "cuGraphAddKernelNode", "cuGraphExecKernelNodeSetParams", "cuGraphLaunch"] {
+        let (cuda, index) = open_mock();
+        let (mut queue, codes) =
+            (cuda.queue().unwrap(), [4, 8, 12].map(|bytes| compile(&cuda, bytes).unwrap()));
+        gpu(index).failures.insert(failing, OUT_OF_MEMORY);
+        let launches: Vec<_> = (0..1000_u32).map(|step| (1 + step / 300, 64, step % 7)).collect();
+        for (step, &(groups, _, operand)) in launches.iter().enumerate() {
+            queue.launch(&codes[step % 3], groups, &[Operand::Scalar((operand as i8).into())]).unwrap();
+            if step % 450 == 449 {
+                queue.clear(&block(&cuda, 1, 0), 0).unwrap();
+                assert_eq!(gpu(index).launches.len(), step + 1);
+            }
+        }
+        queue.wait().unwrap();
+        assert!(gpu(index).launches == launches, "{failing}");
+        assert!(failing != "nothing" || gpu(index).graph_launches > 25);
+        drop((queue, codes, cuda));
+        assert!(gpu(index).objects.is_empty(), "{failing}");
     }
 }
 

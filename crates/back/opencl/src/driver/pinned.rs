@@ -86,7 +86,7 @@ impl Link for Transfer<'_> {
     type Buffer = Pinned;
 
     /// A command with its event takes far longer than in CUDA.
-    const BUFFER_BYTES: usize = 8 << 20;
+    const LEAST_PIECE_BYTES: usize = 512 << 10;
 
     fn pin(&self, bytes: usize) -> Result<Pinned> {
         let context = self.context;
