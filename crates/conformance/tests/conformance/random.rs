@@ -41,10 +41,12 @@ fn batches_keep_the_bits() {
 
 #[test]
 fn a_small_cap_keeps_the_bits_of_all_that_can_fit() {
-    let Output { status, stdout, .. } = random_programs(&["0..300"], ["simulator,memory=16KiB".into()]);
-    let stdout = String::from_utf8_lossy(&stdout);
-    let agreed = stdout.split(' ').next().and_then(|count| count.parse::<u32>().ok());
-    assert!(status.success() && agreed > Some(200), "{stdout}");
+    for device in ["simulator,memory=16KiB", "simulator,memory=6000"] {
+        let Output { status, stdout, .. } = random_programs(&["0..300"], [device.into()]);
+        let stdout = String::from_utf8_lossy(&stdout);
+        let agreed = stdout.split(' ').next().and_then(|count| count.parse::<u32>().ok());
+        assert!(status.success() && agreed > Some(200), "{stdout}");
+    }
 }
 
 /// Runs on one device of each kind. OpenCL gets fewer programs, since PoCL compiles slowly.

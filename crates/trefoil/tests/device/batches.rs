@@ -308,3 +308,35 @@ fn threads_share_a_cap_that_suits_one_call() {
         std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| (0..5).for_each(|_| call())))));
     }
 }
+
+#[kernel]
+fn raise_planes_and_sum(planes: usize, x: &[u32], out: &mut [u32]) -> u64 {
+    let len = x.len() / planes;
+    for plane in parallel(0..planes) {
+        for i in parallel(0..len) {
+            assert!(x[plane * len + i] < 1000);
+            out[plane * len + i] = x[plane * len + i] + plane as u32;
+        }
+    }
+    let mut sum = 0;
+    for i in parallel(0..out.len()) {
+        sum += out[i] as u64;
+    }
+    sum
+}
+
+#[test]
+fn an_iteration_that_is_too_large_by_itself_runs_before_what_follows() -> Result<()> {
+    let mut x: Vec<u32> = (0..40_000).map(|i| i % 997).collect();
+    let mut expected = vec![7; x.len()];
+    let sum = raise_planes_and_sum(4, &x, &mut expected);
+    for device in crate::devices(",memory=40KB") {
+        let mut out = vec![7; x.len()];
+        assert_eq!(raise_planes_and_sum::run(&device, 4, &x, &mut out)?, sum, "{device:?}");
+        assert!(out == expected, "{device:?}");
+        let kept = std::mem::replace(&mut x[39_000], 1000);
+        assert!(matches!(raise_planes_and_sum::run(&device, 4, &x, &mut out), Err(Error::Fault { .. })));
+        x[39_000] = kept;
+    }
+    Ok(())
+}

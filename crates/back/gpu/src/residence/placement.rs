@@ -76,6 +76,7 @@ impl<'r> Run<'r, '_> {
                     continue;
                 }
             };
+            assert!(self.chain.is_empty(), "a later stage would overtake these");
             stages.drain(..count);
             count = stages.len().min(2 * count);
         }
@@ -126,7 +127,11 @@ impl<'r> Run<'r, '_> {
         let all: u64 = stage.movable_usages(&stage.reach).map(|(_, usage)| usage.touched().bytes()).sum();
         let is_seldom_revisited = each.saturating_mul(stage.iterations()) <= all.saturating_mul(MAX_PASSES);
         match stage.callee.peeled()?.filter(|_| is_seldom_revisited) {
-            Some(peeled) => peeled.run(&stage.arguments, |plan, arguments| plan.run(self, arguments)),
+            Some(peeled) => {
+                let results = peeled.run(&stage.arguments, |plan, arguments| plan.run(self, arguments))?;
+                // Its last inner loops may still wait in a chain of their own.
+                self.flush().map(|_| results)
+            }
             None => self.refuse(stage),
         }
     }
