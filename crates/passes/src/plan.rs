@@ -27,19 +27,26 @@ pub fn plan_text(f: &Function, fusions: &[Fusion], copies: bool) -> String {
     };
     let insts = &f[f.body].insts;
     let uses: Vec<Uses> = insts.iter().map(|&inst| printer.uses(inst)).collect();
-    let mut spans = BTreeMap::<Value, (Option<usize>, Option<usize>)>::new();
+    // For each class: its first use, its last write, and whether it is read.
+    let mut spans = BTreeMap::<Value, (usize, Option<usize>, bool)>::new();
     for (at, uses) in uses.iter().enumerate().filter(|_| copies) {
-        uses.read.keys().for_each(|&class| _ = spans.entry(class).or_default().0.get_or_insert(at));
-        uses.written.keys().for_each(|&class| spans.entry(class).or_default().1 = Some(at));
+        uses.read.keys().for_each(|&class| spans.entry(class).or_insert((at, None, false)).2 = true);
+        uses.written.keys().for_each(|&class| spans.entry(class).or_insert((at, None, false)).1 = Some(at));
     }
-    let (mut copied_in, mut copied_out) = (HashMap::<_, Vec<Value>>::new(), HashMap::<_, Vec<Value>>::new());
+    let (mut copied_in, mut copied_out) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (&param, &is_mutable) in f.params().iter().zip(&f.mutable) {
-        let Some(&(first_read, last_write)) = spans.get(&printer.roots.class(param)) else { continue };
-        copied_in.entry(first_read).or_default().push(param);
+        let Some(&(first_use, last_write, is_read)) = spans.get(&printer.roots.class(param)) else {
+            continue;
+        };
+        copied_in.entry(first_use).or_default().push((param, is_read));
         copied_out.entry(last_write.filter(|_| is_mutable)).or_default().push(param);
     }
     for (at, &inst) in insts.iter().enumerate() {
-        copied_in.get(&Some(at)).into_iter().flatten().for_each(|&array| printer.copy_in(array));
+        copied_in
+            .get(&at)
+            .into_iter()
+            .flatten()
+            .for_each(|&(array, is_read)| printer.copy_in(array, is_read));
         printer.inst(inst);
         copied_out.get(&Some(at)).into_iter().flatten().for_each(|&array| printer.copy_out(array));
     }
@@ -136,8 +143,9 @@ impl Printer<'_> {
         self.order.entry(self.roots.class(array)).or_default().writers.insert(step);
     }
 
-    fn copy_in(&mut self, array: Value) {
-        self.provide(&format!("copy in what is needed of {}", self.name(array)), array, Steps::new());
+    fn copy_in(&mut self, array: Value, is_read: bool) {
+        let part = if is_read { "what is needed of" } else { "any gaps between the stores to" };
+        self.provide(&format!("copy in {part} {}", self.name(array)), array, Steps::new());
     }
 
     fn copy_out(&mut self, array: Value) {

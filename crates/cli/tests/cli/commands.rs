@@ -110,9 +110,10 @@ fn compile_shows_a_plan_without_a_gpu() {
    1  allocate `t` of f32 at f.tir:2:30
    2  copy in what is needed of `x`
    3  launch the loop at f.tir:3:20; reads `x`; writes `t`; reduces; after 1, 2
+   4  copy in any gaps between the stores to `out`
       repeat, by the loop at f.tir:4:13:
-   4      launch the loop at f.tir:5:17; reads `t`; writes `out`; after 3
-   5  copy out what was written of `out`; after 4
+   5      launch the loop at f.tir:5:17; reads `t`; writes `out`; after 3, 4
+   6  copy out what was written of `out`; after 5
 ";
     assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
 }

@@ -30,6 +30,7 @@ pub struct Access {
     pub inst: Inst,
     pub class: Value,
     pub writes: bool,
+    /// None for an update that iterations may share.
     pub place: Option<Place>,
 }
 
@@ -48,14 +49,14 @@ impl Member {
     pub fn new(facts: &Facts, outermost: Inst) -> Option<Self> {
         let f = facts.f;
         let (whole, axes) = (f[outermost].regions[0], axes(f, outermost)?);
-        if f.contains(whole, |op| matches!(op, Op::Print(_) | Op::Accumulate(_))) {
+        if f.contains(whole, |op| matches!(op, Op::Print(_))) {
             return None;
         }
         let access = |inst: Inst| Access {
             inst,
             class: facts.roots.class(f[inst].operands[0]),
-            writes: f[inst].op == Op::Store,
-            place: Place::of(facts, &axes, inst),
+            writes: !matches!(f[inst].op, Op::Load(_)),
+            place: Place::of(facts, &axes, inst).filter(|_| !matches!(f[inst].op, Op::Accumulate(_))),
         };
         Some(Self {
             accesses: f.walk(whole).filter(|&inst| f[inst].op.is_access()).map(access).collect(),
@@ -74,7 +75,7 @@ impl Member {
     /// What a guard must test to rule out all its checks, if it has any and a guard can.
     pub fn proof(&self, facts: &Facts) -> Option<&Proof> {
         let prove = || Proof::new(facts.f, facts.ranges, &facts.footprints, &self.axes);
-        let is_complete = |proof: &Proof| !proof.keeps_checks && !proof.has_edges;
+        let is_complete = |proof: &Proof| !proof.keeps_checks && proof.is_likely_whole(facts.f);
         self.proof.get_or_init(|| self.has_checks.then(prove).filter(is_complete)).as_ref()
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct Proof {
     pub keeps_checks: bool,
     /// Whether it leaves out iterations that do not fault.
     pub has_edges: bool,
+    /// The tests that it takes for edges.
+    edge_tests: Vec<Inst>,
 }
 
 pub(super) enum Change {
@@ -49,6 +51,7 @@ impl Proof {
             changes: HashMap::new(),
             keeps_checks: false,
             has_edges: false,
+            edge_tests: Vec::new(),
         };
         let mut prover = Prover { f, bounds, terms, proof, seen: HashSet::new() };
         prover.region(terms.outside, &Caveats::default());
@@ -62,6 +65,24 @@ impl Proof {
     /// Whether the simpler version is without this check.
     pub fn drops(&self, check: Inst) -> bool {
         matches!(self.change(check), Some(Change::Drop))
+    }
+
+    /// Whether the interior is likely to be the whole loop. A test that only decides a check may look like
+    /// an edge, but no working program reaches that.
+    pub fn is_likely_whole(&self, f: &Function) -> bool {
+        let body = f[self.loops[0]].regions[0];
+        let mut matter: HashSet<Value> = {
+            let regions = f.walk(body).flat_map(|inst| f[inst].regions.clone()).chain([body]);
+            regions.flat_map(|region| f[region].yields.clone()).collect()
+        };
+        for inst in Vec::from_iter(f.walk(body)).into_iter().rev().map(|inst| &f[inst]) {
+            let is_for_checks =
+                inst.op.is_pure() && !matter.contains(&inst.results[0]) || matches!(inst.op, Op::Check(..));
+            if !is_for_checks {
+                matter.extend(&inst.operands);
+            }
+        }
+        self.edge_tests.iter().all(|&test| !matter.contains(&f[test].results[0]))
     }
 
     pub(super) fn change(&self, inst: Inst) -> Option<&Change> {
@@ -188,6 +209,7 @@ impl Prover<'_> {
         };
         let is_settled = self.try_change(inst, change, &edge.needs, &Caveats::default());
         self.proof.has_edges |= is_settled;
+        self.proof.edge_tests.extend(is_settled.then_some(inst));
     }
 
     /// Moves the widening casts in an index inside its arithmetic, which the guard proves not to

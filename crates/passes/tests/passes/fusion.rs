@@ -92,3 +92,10 @@ fn a_temporary_outside_a_time_loop_goes_only_if_no_step_reads_the_last_one() {
         [(2, 0)]
     );
 }
+
+#[test]
+fn a_histogram_joins_the_loop_before_but_not_one_that_reads_its_bins() {
+    let count = "parallel %k in 0..%n { %e = load %t[%k] %bin = cast u64 %e accumulate max %y[%bin], %e }";
+    let read = "parallel %l in 0..%n { %b = load %y[%l] store %out[%l], %b }";
+    assert_eq!(fusions(&format!("{FILL} {count} {read}")), [(2, 1)]);
+}

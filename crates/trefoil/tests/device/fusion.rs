@@ -93,3 +93,26 @@ fn an_argument_between_fused_loops_is_still_written() -> Result<()> {
     }
     Ok(())
 }
+
+#[kernel]
+fn with_signed_indices(x: &[i32], out: &mut [i32]) {
+    let mut tripled = vec![0; x.len()];
+    for i in parallel(0..x.len() as i32) {
+        tripled[i as usize] = 3 * x[i as usize];
+    }
+    for i in parallel(0..x.len() as i32) {
+        out[i as usize] = tripled[i as usize] - i;
+    }
+}
+
+#[test]
+fn loops_with_signed_indices_are_fused_too() -> Result<()> {
+    let (x, mut expected) = (wave(3000), vec![0; 3000]);
+    with_signed_indices(&x, &mut expected);
+    for device in devices("").into_iter().filter(|device| device.name() != "interp") {
+        let mut out = vec![0; 3000];
+        with_signed_indices::run(&device, &x, &mut out)?;
+        assert!(out == expected && device.stats().launches == 1, "{device:?}");
+    }
+    Ok(())
+}
