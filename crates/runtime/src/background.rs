@@ -7,7 +7,10 @@
 use std::{
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError, RwLock},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard, PoisonError, RwLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     thread,
 };
 
@@ -72,6 +75,7 @@ impl Shared {
             if !*is_exiting {
                 // The panic has been reported, and later jobs should still run.
                 let _ = catch_unwind(AssertUnwindSafe(job));
+                guard_the_exit();
             }
         }
         self.emptied.notify_all();
@@ -82,8 +86,22 @@ extern "C" fn stop_jobs() {
     *IS_EXITING.write().unwrap_or_else(PoisonError::into_inner) = true;
 }
 
-/// Handlers that a driver registers later run before ours. The main thread's locals go before them all.
+/// Handlers run in reverse order, so ours must come after those of a driver that has just started. Each
+/// takes memory, and only a process's first jobs start drivers.
 fn guard_the_exit() {
+    static REGISTERED: AtomicU64 = AtomicU64::new(0);
+    if REGISTERED.fetch_add(1, Relaxed) < 32 {
+        // SAFETY: the handler neither unwinds nor exits.
+        unsafe { libc::atexit(stop_jobs) };
+    }
+}
+
+/// A driver that is still starting registers handlers after ours. But when the main thread ends the
+/// process, its locals go before them all.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static GUARD_THE_MAIN_THREAD: extern "C" fn() = {
     struct Guard;
     impl Drop for Guard {
         fn drop(&mut self) {
@@ -91,10 +109,11 @@ fn guard_the_exit() {
         }
     }
     thread_local!(static GUARD: Guard = const { Guard });
-    if thread::current().name() == Some("main") {
-        let _ = GUARD.try_with(|_| ());
+    extern "C" fn install() {
+        // SAFETY: both only ask. Another thread may be loading Trefoil as a library.
+        if unsafe { libc::gettid() == libc::getpid() } {
+            GUARD.with(|_| ());
+        }
     }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: the handler neither unwinds nor exits.
-    REGISTERED.call_once(|| _ = unsafe { libc::atexit(stop_jobs) });
-}
+    install
+};

@@ -29,10 +29,10 @@ impl Device {
     /// | kind | what it is | keys |
     /// |---|---|---|
     /// | `cpu` | all cores and their vector units | `threads=N`, `isa=avx512\|avx2\|sse2\|neon` |
-    /// | `cuda` | an NVIDIA GPU, through its driver alone; `cuda:1` is the second | |
-    /// | `opencl` | any OpenCL device; discrete GPUs have the lowest indices | |
+    /// | `cuda` | an NVIDIA GPU, through its driver alone; `cuda:1` is the second | `batch=300MB` |
+    /// | `opencl` | any OpenCL device; discrete GPUs have the lowest indices | `batch=300MB` |
     /// | `interp` | the reference interpreter, which finds races | |
-    /// | `auto` | `cpu`; without keys, what `TREFOIL_DEVICE` names if that is set | |
+    /// | `auto` | the best device for each program and size; without keys, what `TREFOIL_DEVICE` names if that is set | `policy=end-to-end\|peak\|latency`, `among=cpu+cuda` |
     ///
     /// All take `math=exact|fast`, and a cap on buffers and temporaries such as `memory=1GiB`.
     /// Each call opens a new device, with threads, buffers and totals of its own.
@@ -40,7 +40,7 @@ impl Device {
         trefoil_devices::open(name).map(Self).map_err(Error::new)
     }
 
-    /// The device string of what was opened. For `auto`, it names the device that was chosen.
+    /// The device string of what was opened. Where `auto` has only one device to choose, it names that.
     pub fn name(&self) -> &str {
         self.0.state().name()
     }

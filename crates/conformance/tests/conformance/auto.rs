@@ -193,8 +193,9 @@ fn a_later_device_remembers_which_member_lost() {
         let (gpu, opened) = counted("simulator");
         let device = auto(Policy::Peak, vec![plain("cpu"), gpu], Some(DiskCache::at(folder.path().into())));
         let (mut x, mut made) = (vec![0; 20_000], 0);
-        // The first device goes on until it has timed a warm call on the GPU.
-        while made < 10 || is_first && device.stats().bytes_to_host < 2 * 80_000 {
+        // The first device goes on until it has timed both.
+        let on_gpu = || device.stats().bytes_to_host / 80_000;
+        while made < 10 || is_first && (on_gpu() < 2 || made < on_gpu() + 5) {
             run_on_host(&device, &program, &mut x).unwrap();
             device.finish_preparing();
             made += 1;
@@ -236,6 +237,29 @@ fn a_call_that_no_gpu_can_hold_runs_once_on_the_processor() {
         let (device, mut x) = (auto(Policy::EndToEnd, vec![plain("cpu"), gpu], None), [0; 3]);
         run_on_host(&device, &program, &mut x).unwrap();
         assert_eq!((x, opened.load(Relaxed)), ([1; 3], 1), "{old}");
+    }
+}
+
+/// Exchanges neighbours, by way of a temporary, and adds 1.
+const EXCHANGE: &str = "%n = len %x %t = alloc u32 %n
+    parallel %i in 0..%n { %v = OLD store %t[%i], %v }
+    parallel %i in 0..%n { %j = xor %i, 1 %v = load %t[%j] %w = add %v, 1 store %x[%i], %w }";
+
+#[test]
+fn a_processor_without_room_is_passed_over_until_it_has_some() {
+    for old in ["cast u32 %i", "load %x[%i]"] {
+        let program = program(&format!("fn @f(%x: mut [u32]) {{ {} }}", EXCHANGE.replace("OLD", old)));
+        let device = auto(Policy::Latency, vec![plain("cpu,memory=64KiB"), plain("simulator")], None);
+        let runs_on_the_gpu = || {
+            let (mut x, before) = (Vec::from_iter(0..4000), device.stats().bytes_to_host);
+            run_on_host(&device, &program, &mut x).unwrap();
+            assert!(x.iter().zip(0..).all(|(&value, i)| value == (i ^ 1) + 1), "{old}");
+            device.stats().bytes_to_host > before
+        };
+        let (first, ballast) = (runs_on_the_gpu(), device.allocate(60_000).unwrap());
+        let second = runs_on_the_gpu();
+        drop(ballast);
+        assert_eq!([first, second, runs_on_the_gpu()], [false, true, false], "{old}");
     }
 }
 

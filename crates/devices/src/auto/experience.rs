@@ -1,7 +1,7 @@
 //! What `auto` knows of one program, in this process and from earlier ones.
 
 use super::{
-    chooser::{Chooser, Estimate, Memory},
+    chooser::{Chooser, Estimate, Memory, Offer, Verdict},
     class::{self, Classifier},
     member::{Member, PerMember},
 };
@@ -23,7 +23,11 @@ const MAX_CLASSES: usize = 512;
 const NEIGHBOURHOOD: f64 = 20.0;
 
 /// Changes with the meaning of keys and the layout of entries.
-const FORMAT: &str = "auto 1";
+const FORMAT: &str = "auto 2";
+
+/// In an entry, these stand in the place of a time.
+const UNTRIED: u64 = u64::MAX;
+const PREPARED_IN_VAIN: u64 = u64::MAX - 1;
 
 pub struct Experience {
     pub classifier: Classifier,
@@ -39,7 +43,8 @@ pub struct Classes {
     present: BTreeMap<u64, Class>,
     /// Those of earlier processes that this one has not met.
     recalled: BTreeMap<u64, Memory>,
-    has_news: bool,
+    /// Whether there is something to save.
+    pub has_news: bool,
 }
 
 pub struct Class {
@@ -47,9 +52,9 @@ pub struct Class {
     pub readiness: PerMember<Readiness>,
     /// Before any correction.
     estimates: PerMember<Estimate>,
-    has_host_arrays: bool,
-    /// What its arrays and temporaries take together.
-    bytes: f64,
+    /// Of the arrays that are no buffers.
+    host_bytes: f64,
+    temporary_bytes: f64,
 }
 
 #[derive(PartialEq)]
@@ -57,7 +62,11 @@ pub enum Readiness {
     Cold,
     Preparing,
     Ready,
-    Refused(Box<Error>),
+    /// With the member's room at the time.
+    Refused {
+        error: Box<Error>,
+        room: u64,
+    },
 }
 
 impl Experience {
@@ -68,8 +77,12 @@ impl Experience {
         let stored = entry.as_ref().and_then(|(cache, key)| cache.load(*key)).unwrap_or_default();
         let words: Vec<u64> = stored.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
         let decode = |words: &[u64]| {
-            let times = words[2..].iter().map(|&bits| Some(f64::from_bits(bits)).filter(|&time| time > 0.0));
-            (words[0], Memory { spent: f64::from_bits(words[1]), times: times.collect() })
+            let verdicts = words[2..].iter().map(|&word| match word {
+                UNTRIED => Verdict::Untried,
+                PREPARED_IN_VAIN => Verdict::PreparedInVain,
+                bits => Verdict::Took(f64::from_bits(bits)),
+            });
+            (words[0], Memory { spent: f64::from_bits(words[1]), verdicts: verdicts.collect() })
         };
         let recalled = words.chunks_exact(2 + members.len()).map(decode).collect();
         Self {
@@ -89,10 +102,13 @@ impl Experience {
         };
         let present = classes.present.iter().map(|(&key, class)| (key, class.chooser.memory()));
         let all = present.chain(classes.recalled.clone()).take(MAX_CLASSES);
-        let words = all.flat_map(|(key, Memory { spent, times })| {
-            [key, spent.to_bits()]
-                .into_iter()
-                .chain(times.into_iter().map(|time| time.unwrap_or(0.0).to_bits()))
+        let encode = |verdict| match verdict {
+            Verdict::Untried => UNTRIED,
+            Verdict::PreparedInVain => PREPARED_IN_VAIN,
+            Verdict::Took(time) => time.to_bits(),
+        };
+        let words = all.flat_map(|(key, Memory { spent, verdicts })| {
+            [key, spent.to_bits()].into_iter().chain(verdicts.into_iter().map(encode))
         });
         let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         drop(classes);
@@ -123,36 +139,19 @@ impl Experience {
             chooser: Chooser::new(&estimates),
             readiness: members.iter().enumerate().map(readiness).collect(),
             estimates,
-            has_host_arrays: traffic.host_bytes > 0.0,
-            bytes: traffic.bytes + workload.temporary_bytes,
+            host_bytes: traffic.host_bytes,
+            temporary_bytes: workload.temporary_bytes,
         }
     }
 
     /// Starts a member and compiles for it. Afterwards it is ready for the class, or has refused.
     pub fn prepare(&self, program: &Program, key: u64, sketches: &[Sketch], members: &[Member], at: usize) {
-        let room = members[at]
-            .device()
-            .and_then(|device| device.rehearse(program, sketches).map(|()| device.room()));
-        self.is_compiled[at].fetch_or(room.is_ok(), Relaxed);
-        let mut classes = self.classes();
-        let Some(class) = classes.present.get_mut(&key) else { return };
-        // Batches take most such calls. But one that they cannot take might be half done when that shows.
-        let is_risky = |room: u64| {
-            let has_fallback = class.rivals(members, at).any(|rival| !rival.profile.has_own_memory());
-            !self.is_repeatable
-                && members[at].profile.has_own_memory()
-                && has_fallback
-                && class.bytes > 0.75 * room as f64
-        };
-        class.readiness[at] = match room {
-            Ok(room) if is_risky(room) => {
-                let reason =
-                    "a call that prints or updates arrays must fit the GPU for `auto` to choose that".into();
-                refused(program, &members[at], Error::OutOfMemory { bytes: class.bytes as u64, reason })
-            }
-            Ok(_) => Readiness::Ready,
-            Err(error) => refused(program, &members[at], error),
-        };
+        let outcome = members[at].device().and_then(|device| device.rehearse(program, sketches));
+        self.is_compiled[at].fetch_or(outcome.is_ok(), Relaxed);
+        if let Some(class) = self.classes().present.get_mut(&key) {
+            class.readiness[at] =
+                outcome.map_or_else(|error| refused(program, &members[at], error), |()| Readiness::Ready);
+        }
     }
 
     /// Takes note of a call's time, and says whether to [save](Self::save) now.
@@ -186,7 +185,7 @@ impl Drop for Experience {
 
 fn refused(program: &Program, member: &Member, error: Error) -> Readiness {
     info!("auto keeps `{}` at this size off {}: {error}", program.function().name, member.name());
-    Readiness::Refused(error.into())
+    Readiness::Refused { error: error.into(), room: member.opened().map_or(0, |device| device.room()) }
 }
 
 /// Whether it prints nothing, and reads no argument that it writes.
@@ -214,7 +213,8 @@ impl Classes {
     #[cold]
     fn admit(&mut self, key: u64, mut class: Class) {
         for (at, own) in class.estimates.iter().enumerate() {
-            let alike = self.present.values().filter(|other| other.has_host_arrays == class.has_host_arrays);
+            let alike =
+                self.present.values().filter(|other| (other.host_bytes > 0.0) == (class.host_bytes > 0.0));
             let corrections = alike.filter_map(|other| {
                 let estimate = other.estimates[at].total;
                 Some(((own.total / estimate).ln().abs(), other.chooser.measured(at)? / estimate))
@@ -240,7 +240,7 @@ impl Class {
     /// The other members that may still run it.
     fn rivals<'m>(&self, members: &'m [Member], of: usize) -> impl Iterator<Item = &'m Member> {
         let is_left = move |&(at, member): &(usize, &Member)| {
-            at != of && member.failure().is_none() && !matches!(self.readiness[at], Readiness::Refused(_))
+            at != of && member.failure().is_none() && !matches!(self.readiness[at], Readiness::Refused { .. })
         };
         members.iter().enumerate().filter(is_left).map(|(_, member)| member)
     }
@@ -252,24 +252,46 @@ impl Class {
                 readiness,
                 Readiness::Cold,
             ) {
-                Readiness::Refused(error) if member.failure().is_none() => Some(*error),
+                Readiness::Refused { error, .. } if member.failure().is_none() => Some(*error),
                 _ => None,
             });
         let first = errors.reduce(|first, _| first);
         first.or_else(|| members[0].failure().cloned()).expect("each member has failed or refused")
     }
 
+    /// Whether a member has room for all that a call would allocate there, as far as is known.
+    pub fn fits(&self, member: &Member) -> bool {
+        // A GPU's memory is not all ours.
+        let bytes = match member.profile.has_own_memory() {
+            true => (self.host_bytes + self.temporary_bytes) / 0.75,
+            false => self.temporary_bytes,
+        };
+        bytes == 0.0 || member.opened().is_none_or(|device| bytes <= device.room() as f64)
+    }
+
+    /// Gives a member that ran out of memory another chance, once it has more.
+    #[inline]
+    pub fn reconsider(&mut self, members: &[Member]) {
+        for (readiness, member) in self.readiness.iter_mut().zip(members) {
+            if let Readiness::Refused { error, room } = readiness
+                && matches!(**error, Error::OutOfMemory { .. })
+                && member.opened().is_some_and(|device| device.room() > *room)
+            {
+                *readiness = if member.profile.has_own_memory() { Readiness::Cold } else { Readiness::Ready };
+            }
+        }
+    }
+
     /// What is known of each member, for the log.
-    pub fn figures(&self, members: &[Member]) -> String {
+    pub fn figures(&self, members: &[Member], offers: &[Option<Offer>]) -> String {
         let figure = |(at, member): (usize, &Member)| {
             let (name, time) = (member.name(), Seconds(self.chooser.time(at)));
             let source = if self.chooser.measured(at).is_some() { "measured" } else { "estimated" };
-            match self.readiness[at] {
-                Readiness::Ready => format!("{name}: {time} {source}"),
-                Readiness::Cold | Readiness::Preparing if member.failure().is_none() => {
-                    format!("{name}: {time} {source}, not ready")
-                }
-                _ => format!("{name}: unable"),
+            match offers[at] {
+                Some(offer) if offer.ready_in > 0.0 => format!("{name}: {time} {source}, not ready"),
+                Some(_) => format!("{name}: {time} {source}"),
+                None if self.fits(member) => format!("{name}: unable"),
+                None => format!("{name}: too little memory"),
             }
         };
         members.iter().enumerate().map(figure).collect::<Vec<_>>().join("; ")

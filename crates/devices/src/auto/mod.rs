@@ -72,7 +72,7 @@ impl Auto {
         let offer = |(at, member): (usize, &Member)| {
             let (ready_in, is_preparing) = match &class.readiness[at] {
                 _ if member.failure().is_some() => return None,
-                Readiness::Refused(_) => return None,
+                Readiness::Refused { .. } => return None,
                 Readiness::Ready => (0.0, false),
                 other => {
                     (member.time_to_ready(experience.is_compiled_for(at)), *other == Readiness::Preparing)
@@ -81,7 +81,26 @@ impl Auto {
             let (moving, regret) = roaming::cost_of_moving(arguments, at);
             Some(Offer { ready_in, is_preparing, moving, regret })
         };
-        self.members.iter().enumerate().map(offer).collect()
+        let mut offers: PerMember<Option<Offer>> = self.members.iter().enumerate().map(offer).collect();
+        // A call that runs out of memory may be half done. So it goes where it fits, or else where batches
+        // may take it.
+        if !experience.is_repeatable {
+            let rank = |member: &Member| {
+                if class.fits(member) { 2 } else { u8::from(member.profile.has_own_memory()) }
+            };
+            let ranks: PerMember<_> = offers
+                .iter()
+                .zip(&*self.members)
+                .map(|(offer, member)| offer.map(|_| rank(member)))
+                .collect();
+            let best = ranks.iter().max();
+            offers
+                .iter_mut()
+                .zip(&ranks)
+                .filter(|&(_, rank)| Some(rank) != best)
+                .for_each(|(offer, _)| *offer = None);
+        }
+        offers
     }
 
     /// Decides on a member, says whether that is ready, and has another prepared if that is due.
@@ -93,29 +112,32 @@ impl Auto {
     ) -> Result<(usize, bool)> {
         let mut classes = experience.classes();
         let class = classes.class(key, || experience.first_sight(program, arguments, &self.members));
+        class.reconsider(&self.members);
         let offers = self.offers(experience, class, arguments);
         let Some(Choice { member, reason, prepare }) = class.chooser.choose(self.policy, &offers) else {
             return Err(class.refusal(&self.members));
         };
-        let name = &program.function().name;
-        info!(
-            "auto runs `{name}` on {}, {reason} ({})",
-            self.members[member].name(),
-            class.figures(&self.members)
-        );
-        for (other, _) in
-            offers.iter().enumerate().filter(|(_, offer)| offer.is_some_and(|offer| offer.moving > 0.0))
-        {
-            roaming::add_regret(arguments, other, class.chooser.time(member) - class.chooser.time(other));
+        let (name, is_ready) = (&program.function().name, class.readiness[member] == Readiness::Ready);
+        if is_ready {
+            let figures = || class.figures(&self.members, &offers);
+            info!("auto runs `{name}` on {}, {reason} ({})", self.members[member].name(), figures());
+            let is_away = |&other: &usize| offers[other].is_some_and(|offer| offer.moving > 0.0);
+            for other in (0..offers.len()).filter(is_away) {
+                roaming::add_regret(arguments, other, class.chooser.time(member) - class.chooser.time(other));
+            }
         }
         if let Some(other) = prepare {
             info!("auto prepares `{name}` for {} in the background", self.members[other].name());
             class.readiness[other] = Readiness::Preparing;
             let (program, experience, members) = (program.clone(), experience.clone(), self.members.clone());
             let sketches = class::sketches(arguments);
-            self.background.start(move || experience.prepare(&program, key, &sketches, &members, other));
+            classes.has_news = true;
+            self.background.start(move || {
+                experience.save();
+                experience.prepare(&program, key, &sketches, &members, other);
+            });
         }
-        Ok((member, class.readiness[member] == Readiness::Ready))
+        Ok((member, is_ready))
     }
 }
 

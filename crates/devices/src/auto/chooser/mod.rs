@@ -94,7 +94,15 @@ impl fmt::Display for Reason {
 #[derive(Clone)]
 pub struct Memory {
     pub spent: f64,
-    pub times: PerMember<Option<f64>>,
+    pub verdicts: PerMember<Verdict>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Untried,
+    /// The process ended before the member had a trial, and had to wait for it to get ready.
+    PreparedInVain,
+    Took(f64),
 }
 
 pub struct Chooser {
@@ -127,6 +135,9 @@ struct Record {
     trials: usize,
     /// What it might have saved, had it run the calls so far.
     hope: f64,
+    /// In this process, and in an earlier one.
+    was_prepared: bool,
+    was_prepared_in_vain: bool,
 }
 
 impl Chooser {
@@ -138,6 +149,8 @@ impl Chooser {
             last_used: 0.0,
             trials: 0,
             hope: 0.0,
+            was_prepared: false,
+            was_prepared_in_vain: false,
         };
         Self {
             records: estimates.iter().map(record).collect(),
@@ -155,19 +168,24 @@ impl Chooser {
     }
 
     pub fn recall(&mut self, memory: &Memory) {
-        let slowest = memory.times.iter().flatten().copied().fold(0.0, f64::max);
-        for (record, &time) in self.records.iter_mut().zip(&memory.times) {
-            let Some(time) = time else { continue };
+        for (record, &verdict) in self.records.iter_mut().zip(&memory.verdicts) {
+            record.was_prepared_in_vain = verdict == Verdict::PreparedInVain;
+            let Verdict::Took(time) = verdict else { continue };
             (record.time, record.samples, record.trials) = (time, [time][..].into(), TRIAL_SHARES.len());
-            record.hope = memory.spent * (1.0 - time / slowest);
+        }
+        let slowest = (0..self.records.len()).filter_map(|member| self.measured(member)).fold(0.0, f64::max);
+        for record in self.records.iter_mut().filter(|record| !record.samples.is_empty()) {
+            record.hope = memory.spent * (1.0 - record.time / slowest);
         }
     }
 
     pub fn memory(&self) -> Memory {
-        Memory {
-            spent: self.spent,
-            times: (0..self.records.len()).map(|member| self.measured(member)).collect(),
-        }
+        let verdict = |record: &Record| match record.samples.is_empty() {
+            false => Verdict::Took(record.time),
+            true if record.was_prepared || record.was_prepared_in_vain => Verdict::PreparedInVain,
+            true => Verdict::Untried,
+        };
+        Memory { spent: self.spent, verdicts: self.records.iter().map(verdict).collect() }
     }
 
     pub fn spent(&self) -> f64 {
@@ -215,7 +233,7 @@ impl Chooser {
         };
         // What dethrones a member may be a passing disturbance, so it soon gets another trial.
         if let Some(former) = self.holder.replace(best).filter(|&former| former != best) {
-            self.records[former].trials = 1;
+            self.records[former].trials = self.records[former].trials.min(1);
         }
         let mut rivals = offers.filter(|&(member, _)| member != best);
         let prepare =
@@ -228,7 +246,9 @@ impl Chooser {
             }
             _ => (best, reason),
         };
-        Some(Choice { member, reason, prepare: prepare.map(|(member, _)| member) })
+        let prepare =
+            prepare.map(|(member, _)| member).inspect(|&member| self.records[member].was_prepared = true);
+        Some(Choice { member, reason, prepare })
     }
 
     /// The least time that a member may turn out to take.
@@ -243,6 +263,7 @@ impl Chooser {
                 true
             }
             Policy::Peak => self.records[member].hope >= PEAK_PREPARING_SHARE * offer.ready_in,
+            _ if self.records[member].was_prepared_in_vain => self.records[member].hope >= offer.ready_in,
             _ => self.records[member].hope >= PREPARING_SHARE * offer.ready_in,
         };
         // A member that lost in an earlier process is worth another look only in a long one.

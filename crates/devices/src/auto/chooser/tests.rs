@@ -127,6 +127,19 @@ fn a_later_process_needs_no_trials() {
 }
 
 #[test]
+fn a_program_that_ended_too_soon_for_the_gpu_does_not_start_it_again() {
+    let mut memory = None;
+    let starts = [0.3, 0.3, 0.3, 1.5].map(|seconds| {
+        let mut model = Model::new(Policy::EndToEnd, [1e-3, 1e-4], [1e-3, 1e-4]);
+        memory.iter().for_each(|memory| model.chooser.recall(memory));
+        model.run_for(seconds);
+        memory = Some(model.chooser.memory());
+        model.ready_at[GPU].is_some()
+    });
+    assert_eq!(starts, [true, false, false, true]);
+}
+
+#[test]
 fn buffers_move_once_staying_has_cost_as_much() {
     let choice = |policy, regret| {
         let mut chooser = Chooser::new(&[1e-3, 1e-4].map(|total| Estimate { overhead: 0.0, total }));
