@@ -264,3 +264,20 @@ fn only_independent_loops_get_queues_of_their_own() {
         );
     }
 }
+
+#[test]
+fn batches_run_without_checks_where_the_whole_loop_could() {
+    let (log, spec) = (Arc::<Mutex<Log>>::default(), Spec::parse("gpu,batch=4000").unwrap());
+    let driver = Arc::new(Logged(Simulator::new(Simulator::SMALL_GPU), log.clone()));
+    let writer = Writer { stage: "ptx", write: trefoil_cuda::ptx };
+    let (device, mut x) =
+        (Gpu::new(DeviceState::new(&spec, Gpu::KEYS).unwrap(), driver, writer), [1_u32; 8192]);
+    let body = "%first = load %x[0] %last = cast u64 %first %end = mul %last, 8000
+        parallel %i in 0..%end { store %x[%i], 2 }";
+    let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(&mut x));
+    device.run(&program("", body), &mut [Argument::Array(array)]).unwrap();
+    // A kernel that can fault needs another read, for its status.
+    let count = |name| log.lock().unwrap().commands.iter().filter(|&&command| command == name).count();
+    assert!(count("launch") > 4 && count("read") == count("launch"), "{:?}", log.lock().unwrap().commands);
+    assert_eq!(x[7999..8001], [2, 1]);
+}

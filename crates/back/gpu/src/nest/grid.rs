@@ -221,10 +221,12 @@ impl Grid {
         is_all: bool,
     ) -> Result<Vec<u64>> {
         let domain = situation.domain;
-        let guarded = self
-            .unchecked
-            .as_ref()
-            .map(|unchecked| self.order.arranged(Domain::from_bounds(&unchecked.guard.evaluate(arguments))));
+        // The guard speaks of the whole loop, of which the domain may be a batch.
+        let guarded = self.unchecked.as_ref().map(|unchecked| {
+            self.order
+                .arranged(Domain::from_bounds(&unchecked.guard.evaluate(arguments)))
+                .intersection(domain)
+        });
         let interior = guarded.as_ref().unwrap_or(domain);
         let trips = |staging: &Staging| staging.trips.evaluate(arguments)[0].scalar().bits();
         let (schedule, version) =
