@@ -13,7 +13,7 @@ use trefoil_ir::{Function, Inst, Op, Region, Value};
 /// Steps, by their numbers.
 type Steps = BTreeSet<usize>;
 
-/// The text of the plan for a [prepared](crate::prepare) function. With `copies`, the device has its own memory.
+/// The text of the plan for a [prepared](crate::prepare()) function. With `copies`, the device has its own memory.
 pub fn plan_text(f: &Function, fusions: &[Fusion], copies: bool) -> String {
     let mut printer = Printer {
         f,

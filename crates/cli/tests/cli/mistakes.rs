@@ -37,7 +37,7 @@ fn wrong_programs() {
     folder.fail("run saxpy.tir daxpy", "saxpy.tir has no function `daxpy`; it has `saxpy`");
     folder.fail("compile Blur.class blur", "reads only .tir files");
     folder.fail("compile saxpy.tir saxpy --emit ptx --device interp", "has no stage `ptx`");
-    folder.fail("compile saxpy.tir saxpy --emit asm --device cuda", "use `ir` or `ptx`");
+    folder.fail("compile saxpy.tir saxpy --emit asm --device cuda", "use `ir`, `plan` or `ptx`");
 }
 
 #[test]
