@@ -1,4 +1,4 @@
-//! A device whose calls show in the [log](crate::log) and the [trace](crate::trace).
+//! A device whose calls show in the [log] and the [trace].
 
 use crate::{
     Argument, Device, DeviceState, Memory, PrintSink, Program, Results, Stats, info,

@@ -1,4 +1,4 @@
-//! A driver whose commands show in the [trace](crate::trace), with a line for each queue.
+//! A driver whose commands show in the [trace], with a line for each queue.
 //!
 //! Each command is waited for, which is how its end is known. Queues still run beside each other.
 
