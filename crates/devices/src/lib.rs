@@ -6,6 +6,7 @@ mod auto;
 mod gpu;
 
 pub use auto::{Auto, Candidate, Policy};
+pub use trefoil_cpu::{has_llvm, offer_llvm};
 
 use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
 use std::sync::Arc;

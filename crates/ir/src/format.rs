@@ -36,10 +36,10 @@ impl Template {
 }
 
 impl Style {
-    /// Whether Rust can print this type in this notation.
+    /// Whether this type can be printed in this notation.
     pub fn accepts(self, ty: Scalar) -> bool {
         match self {
-            Self::Display | Self::Debug => true,
+            Self::Display | Self::Debug | Self::Java => true,
             Self::LowerExp | Self::UpperExp => ty != Scalar::Bool,
             Self::LowerHex | Self::UpperHex | Self::Octal | Self::Binary => ty.is_int(),
         }
@@ -50,6 +50,11 @@ impl Format {
     fn write(&self, text: &mut String, value: Constant) {
         let digits = match value.ty() {
             Scalar::Bool => return self.pad(text, "", &self.precise(value), Align::Left),
+            Scalar::U16 if self.style == Style::Java => {
+                return self.pad(text, "", &String::from_utf16_lossy(&[value.bits() as u16]), Align::Left);
+            }
+            Scalar::F32 if self.style == Style::Java => java_float(f32::from_bits(value.bits() as u32)),
+            Scalar::F64 if self.style == Style::Java => java_float(value.as_float()),
             Scalar::F32 => self.decimal(f32::from_bits(value.bits() as u32)),
             Scalar::F64 => self.decimal(value.as_float()),
             _ => match self.style {
@@ -122,4 +127,14 @@ impl Format {
         text.push_str(digits);
         text.extend(repeat_n(fill, room - before));
     }
+}
+
+/// The shortest digits that tell a number from its neighbours, but at least two.
+fn java_float<T: fmt::Debug + fmt::LowerExp + Into<f64> + Copy>(number: T) -> String {
+    let magnitude = number.into().abs();
+    if magnitude == 0.0 || (1e-3..1e7).contains(&magnitude) || !magnitude.is_finite() {
+        return format!("{number:?}").replace("inf", "Infinity");
+    }
+    let shortest = format!("{number:e}").replace('e', "E");
+    if shortest.contains('.') { shortest } else { format!("{number:.1e}").replace('e', "E") }
 }

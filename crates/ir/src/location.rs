@@ -18,7 +18,7 @@ pub struct Source {
 pub struct Loc {
     /// The file.
     pub source: Option<Arc<Source>>,
-    /// The line, from 1.
+    /// The line, from 1, or 0 where it is unknown.
     pub line: u32,
     /// The column in characters, from 1, or 0 where it is unknown.
     pub column: u32,
@@ -64,6 +64,7 @@ impl fmt::Display for Loc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.key() {
             ("", ..) => f.write_str("<unknown>"),
+            (file, 0, _) => f.write_str(file),
             (file, line, 0) => write!(f, "{file}:{line}"),
             (file, line, column) => write!(f, "{file}:{line}:{column}"),
         }

@@ -35,7 +35,7 @@ pub struct Format {
     pub precision: Option<u16>,
 }
 
-/// Rust's formatting traits.
+/// Rust's formatting traits, and Java's notation.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Style {
@@ -48,6 +48,8 @@ pub enum Style {
     Binary,
     LowerExp,
     UpperExp,
+    /// As `String.valueOf` in Java 19 and later. A `u16` is a `char`.
+    Java,
 }
 
 /// Where a value stands in a wider field.

@@ -40,6 +40,6 @@ pub use prepared::Prepared;
 pub use program::Program;
 pub use site::Site;
 pub use spec::Spec;
-pub use stack::with_large_stack;
+pub use stack::{with_large_stack, with_large_stack_while};
 pub use staging::{Link, Staging};
 pub use traced::traced;

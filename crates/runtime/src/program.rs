@@ -42,6 +42,13 @@ impl Program {
         Ok(Self { function: Arc::new(function), dump, slots: Arc::default() })
     }
 
+    /// The program with only those arrays mutable that it may write, for a language that does not say.
+    pub fn with_inferred_mutability(self) -> Self {
+        let mut function = Arc::unwrap_or_clone(self.function);
+        function.mutable = function.written_params();
+        Self { function: Arc::new(function), dump: self.dump, slots: Arc::default() }
+    }
+
     /// The normalised function.
     #[inline]
     pub fn function(&self) -> &Function {

@@ -21,3 +21,4 @@ mod tests;
 
 pub use device::Cpu;
 pub use isa::Isa;
+pub use llvm::{has_llvm, offer_llvm};

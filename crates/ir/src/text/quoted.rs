@@ -4,7 +4,7 @@ use crate::{Align, Format, MAX_NESTING, Piece, Style, Template};
 use std::fmt::{self, Write};
 
 const ALIGNS: [(char, Align); 3] = [('<', Align::Left), ('^', Align::Center), ('>', Align::Right)];
-const STYLES: [(char, Style); 7] = [
+const STYLES: [(char, Style); 8] = [
     ('?', Style::Debug),
     ('x', Style::LowerHex),
     ('X', Style::UpperHex),
@@ -12,6 +12,7 @@ const STYLES: [(char, Style); 7] = [
     ('b', Style::Binary),
     ('e', Style::LowerExp),
     ('E', Style::UpperExp),
+    ('j', Style::Java),
 ];
 
 /// A mistake, this many characters after the opening quote.

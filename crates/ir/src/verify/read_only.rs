@@ -4,7 +4,7 @@
 //! copied to another. Whatever a table or a parameter without `mut` can reach may be read-only.
 
 use crate::{Error, Function, InstData, Loc, Op, Result, Value, Variable};
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Holder {
@@ -94,6 +94,22 @@ impl<'a> ArrayFlow<'a> {
         })
     }
 
+    /// For each parameter, whether a write can reach it.
+    fn written_params(&self) -> Vec<bool> {
+        let mut sources: HashMap<Holder, Vec<Holder>> = HashMap::new();
+        for (&from, copies) in &self.copies {
+            copies.iter().for_each(|&to| sources.entry(to).or_default().push(from));
+        }
+        let mut pending: Vec<Holder> = self.writes.iter().map(|&(array, ..)| Holder::Value(array)).collect();
+        let mut written = HashSet::new();
+        while let Some(holder) = pending.pop() {
+            if written.insert(holder) {
+                pending.extend(sources.get(&holder).into_iter().flatten());
+            }
+        }
+        self.function.params().iter().map(|&param| written.contains(&Holder::Value(param))).collect()
+    }
+
     fn explain(&self, array: Value, origin: Value, callee: Option<&Function>) -> String {
         let writer = callee.map_or("this".into(), |callee| format!("`{}`", callee.name));
         let writes = if array == origin && callee.is_none() { "writes" } else { "may write" };
@@ -103,5 +119,14 @@ impl<'a> ArrayFlow<'a> {
             (None, None) => "a parameter that is not `mut`".into(),
         };
         format!("{writer} {writes} to {target}")
+    }
+}
+
+impl Function {
+    /// For each parameter of a verified function without calls, whether it is an array that may be written.
+    pub fn written_params(&self) -> Vec<bool> {
+        let mut flow = ArrayFlow::new(self);
+        self.walk(self.body).for_each(|inst| flow.note(&self[inst], None));
+        flow.written_params()
     }
 }

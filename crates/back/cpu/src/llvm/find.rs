@@ -6,11 +6,24 @@ use std::{
     env, fs,
     io::Read,
     path::{Path, PathBuf},
+    sync::OnceLock,
     time::SystemTime,
 };
 use trefoil_ir::{Error, Result};
 
 const VARIABLE: &str = "TREFOIL_LLVM";
+
+static OFFERED: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names a folder with a libLLVM, for when the machine has no other. The first offer counts.
+pub fn offer_llvm(folder: PathBuf) {
+    OFFERED.get_or_init(|| folder);
+}
+
+/// Whether there is a libLLVM that seems usable. This does not load it.
+pub fn has_llvm() -> bool {
+    LibraryFile::find().is_ok()
+}
 
 /// A shared library that looks like LLVM. A new version of the file is not equal to the old.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,12 +35,12 @@ pub struct LibraryFile {
 
 impl LibraryFile {
     /// The library that `TREFOIL_LLVM` names. Without that, the one of the toolchain that built this
-    /// program, or else the newest of rustup's, or else of the system's.
+    /// program, or else the newest of rustup's, or else of the system's, or else the offered one.
     pub fn find() -> Result<Self> {
         match env::var_os(VARIABLE).filter(|value| !value.is_empty()) {
             Some(path) => Self::named(path.as_ref())
                 .map_err(|cause| unavailable(&format!("{VARIABLE} is `{}`, which {cause}", path.display()))),
-            None => Self::search(&[own_toolchain, rustup_toolchains, system_folders]),
+            None => Self::search(&[own_toolchain, rustup_toolchains, system_folders, offered_folder]),
         }
     }
 
@@ -112,6 +125,10 @@ fn system_folders() -> Vec<PathBuf> {
         folders.extend(children(root, "llvm").iter().flat_map(|llvm| [llvm.join("lib"), llvm.join("lib64")]));
     }
     folders
+}
+
+fn offered_folder() -> Vec<PathBuf> {
+    OFFERED.get().cloned().into_iter().collect()
 }
 
 /// What lies in `folder` and has a name that starts with `prefix`.

@@ -5,7 +5,7 @@ mod find;
 mod module;
 
 pub use api::Api;
-pub use find::LibraryFile;
+pub use find::{LibraryFile, has_llvm, offer_llvm};
 pub use module::{Module, Output};
 
 /// The first version whose pointers are opaque, as in the text that `codegen` writes.

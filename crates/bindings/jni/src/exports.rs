@@ -1,0 +1,135 @@
+//! The methods of `trefoil.Native`. No panic leaves them.
+//!
+//! A handle is the address of a boxed value. Java's side passes one only between making and freeing it, and
+//! takes turns with those of kept arrays.
+#![allow(unsafe_code, non_snake_case)]
+
+use crate::{
+    call,
+    device::{Lines, Opened},
+    failure::Outcome,
+    jni::{Argument, Env, Local, Object},
+    kept::Kept,
+    program::Translations,
+};
+use jni_sys::{JNI_VERSION_1_8, JavaVM, jclass};
+use std::{
+    ffi::c_void,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+use trefoil_ir::Error;
+use trefoil_runtime::Stats;
+
+/// A `long` that stands for a `T`.
+#[repr(transparent)]
+pub struct Handle<T>(*mut T);
+
+impl<T> Handle<T> {
+    fn new(value: T) -> Self {
+        Self(Box::into_raw(Box::new(value)))
+    }
+
+    fn get(&self) -> &T {
+        // SAFETY: it has not been freed.
+        unsafe { &*self.0 }
+    }
+
+    fn get_mut(&mut self) -> &mut T {
+        // SAFETY: as above, and no other thread is using it.
+        unsafe { &mut *self.0 }
+    }
+
+    fn free(self) -> T {
+        // SAFETY: `new` made it, and this is its last use.
+        *unsafe { Box::from_raw(self.0) }
+    }
+}
+
+impl<T> Default for Handle<T> {
+    fn default() -> Self {
+        Self(std::ptr::null_mut())
+    }
+}
+
+/// Does a method's work. If that fails, an exception is pending and the result means nothing.
+fn guarded<T: Default>(env: Env, work: impl FnOnce() -> Outcome<T>) -> T {
+    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(Error::Internal(text.unwrap_or("a panic").into()).into())
+    });
+    outcome.unwrap_or_else(|failure| {
+        if catch_unwind(AssertUnwindSafe(|| failure.throw(env))).is_err() {
+            env.throw_out_of_memory();
+        }
+        T::default()
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _: *mut c_void) -> i32 {
+    Env::introduce(vm);
+    JNI_VERSION_1_8
+}
+
+macro_rules! natives {
+    ($env:ident; $(fn $name:ident($($params:tt)*) -> $result:ty $body:block)*) => {$(
+        #[unsafe(export_name = concat!("Java_trefoil_Native_", stringify!($name)))]
+        extern "system" fn $name($env: Env, _: jclass, $($params)*) -> $result {
+            guarded($env, || $body)
+        }
+    )*};
+}
+
+fn returned(object: Outcome<Local>) -> Outcome<Option<Object>> {
+    object.map(|object| Some(object.into_result()))
+}
+
+natives! {
+    env;
+
+    fn hasLlvm() -> bool { Ok(trefoil_devices::has_llvm()) }
+    fn offerLlvm(folder: Object) -> () { Ok(trefoil_devices::offer_llvm(env.text(&folder).into())) }
+    fn list() -> Option<Object> { returned(listings(env)) }
+
+    fn open(name: Object) -> Handle<Opened> { Opened::open(&env.text(&name)).map(Handle::new) }
+    fn name(device: Handle<Opened>) -> Option<Object> { returned(env.string(&device.get().name)) }
+    fn stats(device: Handle<Opened>) -> Option<Object> {
+        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles } = device.get().stats();
+        returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles]))
+    }
+    fn close(device: Handle<Opened>) -> () { Ok(device.get().close()) }
+    fn freeDevice(device: Handle<Opened>) -> () { Ok(drop(device.free())) }
+    fn nextLine(lines: Handle<Lines>) -> Option<Object> { lines.get().next().map_or(Ok(None), |line| returned(env.string(&line))) }
+
+    fn newProgram(returns: bool) -> Handle<Translations> { Ok(Handle::new(Translations::new(returns))) }
+    fn freeProgram(program: Handle<Translations>) -> () { Ok(drop(program.free())) }
+    fn run(device: Handle<Opened>, program: Handle<Translations>, instance: Object) -> Option<Object> {
+        Ok(call::run(env, device.get(), program.get().prepare(env, &instance)?)?.map(Local::into_result))
+    }
+    fn ir(program: Handle<Translations>, instance: Object) -> Option<Object> {
+        returned(env.string(&program.get().prepare(env, &instance)?.translation.program.function().to_string()))
+    }
+
+    fn keep(device: Handle<Opened>, arrays: Object) -> Handle<Kept> { Kept::new(env, device.get(), &arrays).map(Handle::new) }
+    fn sync(kept: Handle<Kept>) -> () { kept.get().sync(env) }
+    fn upload(mut kept: Handle<Kept>) -> () { kept.get_mut().upload(env) }
+    fn release(kept: Handle<Kept>) -> () { kept.free().sync(env) }
+}
+
+fn listings(env: Env) -> Outcome<Local> {
+    let class = env.find_class("trefoil/Listing")?;
+    let constructor =
+        env.method(&class, "<init>", "(Ljava/lang/String;Ljava/lang/String;ZLjava/lang/String;)V", false)?;
+    let listing = |listing: trefoil_devices::Listing| {
+        let is_ready = Argument::Number(listing.status.is_ok().into());
+        let details = env.string(&listing.status.unwrap_or_else(|error| error.to_string()))?;
+        let [kind, summary] = [env.string(listing.kind)?, env.string(listing.summary)?];
+        env.construct(
+            &class,
+            constructor,
+            &[(&*kind).into(), (&*summary).into(), is_ready, (&*details).into()],
+        )
+        .map(Some)
+    };
+    env.array_of(&class, trefoil_devices::list().into_iter().map(listing))
+}

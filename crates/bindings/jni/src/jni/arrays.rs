@@ -1,0 +1,93 @@
+//! Arrays.
+
+use super::{Env, Local, Object};
+use crate::failure::{Failure, Outcome};
+use jni_sys::JNI_ABORT;
+use std::{ffi::c_void, ptr::null_mut};
+
+/// The elements of a primitive array, in place.
+///
+/// While it lives, this thread must not use the JNI but to pin other arrays, and the JVM may be unable to
+/// collect garbage.
+pub struct Pinned<'a> {
+    env: Env,
+    array: &'a Object,
+    start: *mut c_void,
+    size: usize,
+    is_written: bool,
+}
+
+impl Env {
+    pub fn length(self, array: &Object) -> i32 {
+        jni!(self, GetArrayLength, array.raw())
+    }
+
+    /// An element that is within the array.
+    pub fn element(self, array: &Object, index: i32) -> Outcome<Option<Local>> {
+        self.checked(self.local(jni!(self, GetObjectArrayElement, array.raw(), index)))
+    }
+
+    pub fn set_element(self, array: &Object, index: i32, element: Option<&Object>) -> Outcome<()> {
+        jni!(self, SetObjectArrayElement, array.raw(), index, element.map_or(null_mut(), Object::raw));
+        self.checked(())
+    }
+
+    /// An array of this class's objects.
+    pub fn array_of(
+        self,
+        class: &Object,
+        elements: impl ExactSizeIterator<Item = Outcome<Option<Local>>>,
+    ) -> Outcome<Local> {
+        let array = self.made(jni!(self, NewObjectArray, elements.len() as i32, class.raw(), null_mut()))?;
+        (0..)
+            .zip(elements)
+            .try_for_each(|(index, element)| self.set_element(&array, index, element?.as_deref()))?;
+        Ok(array)
+    }
+
+    pub fn longs(self, numbers: &[u64]) -> Outcome<Local> {
+        let array = self.made(jni!(self, NewLongArray, numbers.len() as i32))?;
+        self.pin(&array, size_of_val(numbers))?.bytes_mut().copy_from_slice(bytemuck::cast_slice(numbers));
+        Ok(array)
+    }
+
+    /// Pins a primitive array that has `size` bytes.
+    pub fn pin(self, array: &Object, size: usize) -> Outcome<Pinned<'_>> {
+        let start = jni!(self, GetPrimitiveArrayCritical, array.raw(), null_mut());
+        if start.is_null() {
+            return Err(Failure::Unpinned(size as u64));
+        }
+        Ok(Pinned { env: self, array, start, size, is_written: false })
+    }
+
+    /// Drops the exception that a failure to pin has left, once nothing is pinned.
+    pub fn forget_exception(self) {
+        jni!(self, ExceptionClear);
+    }
+}
+
+impl Pinned<'_> {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the array has so many bytes, and stays in place. If other threads write them meanwhile, that
+        // is a race in Java too, and any bytes are valid.
+        unsafe { std::slice::from_raw_parts(self.start.cast(), self.size) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.is_written = true;
+        // SAFETY: as above.
+        unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.size) }
+    }
+}
+
+impl Drop for Pinned<'_> {
+    fn drop(&mut self) {
+        jni!(
+            self.env,
+            ReleasePrimitiveArrayCritical,
+            self.array.raw(),
+            self.start,
+            if self.is_written { 0 } else { JNI_ABORT }
+        );
+    }
+}

@@ -1,0 +1,16 @@
+//! Lowers Java class files to Trefoil's IR. Internal: use Trefoil's jar instead.
+//!
+//! [`lower`] runs a method's bytecode on symbolic values, for a heap of a given [`Shape`], and inlines all
+//! calls. Objects dissolve into their fields on the way. This crate never meets a JVM.
+
+mod class;
+pub mod descriptor;
+mod flow;
+mod lower;
+mod output;
+mod shape;
+
+pub use class::{Class, Invocation, Lambda, Library, Loader, Member, Method};
+pub use lower::{Job, Statics, lower};
+pub use output::{Call, Fault, Output, Outputs};
+pub use shape::{Content, Elements, Entry, Held, Holder, Layout, Length, Needs, Object, Pool, Shape, Span};
