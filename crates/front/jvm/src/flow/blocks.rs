@@ -4,7 +4,7 @@
 //! its immediate dominator: it comes after a labelled region, which the jumps to it leave. Blocks that a loop
 //! leads out to follow the whole loop.
 
-use super::{Counted, Web};
+use super::{Condition, Counted, Web};
 use crate::class::{Instr, Method};
 use std::{collections::BTreeSet, ops::Range};
 use trefoil_ir::{Error, MAX_NESTING, Result};
@@ -17,6 +17,10 @@ pub(crate) struct Block {
     pub predecessors: Vec<usize>,
     /// The blocks that come after its branches, in order.
     pub followers: Vec<usize>,
+    /// The headers of the loops that it is in, from the outside in.
+    pub loops: Vec<usize>,
+    /// The `&&` or `||` that its branch starts.
+    pub condition: Option<Condition>,
     /// The loop that starts here.
     pub heads: Option<Loop>,
 }
@@ -32,34 +36,34 @@ pub(crate) struct Loop {
     pub is_parallel: bool,
 }
 
-/// The blocks in reverse postorder, and the block at each instruction that starts one.
+/// The blocks in reverse postorder with their loops, and the block at each instruction that starts one.
 pub(super) fn find(method: &Method) -> Result<(Vec<Block>, Vec<usize>)> {
     let (mut blocks, block_at) = number(method)?;
-    let dominators = dominators(&blocks);
-    // Inner loops have the later headers.
-    for header in (1..blocks.len()).rev() {
-        blocks[header].heads = find_loop(method, &blocks, header)?;
-    }
-    let mut loops: Vec<Vec<usize>> = vec![Vec::new(); blocks.len()];
-    for (header, block) in blocks.iter().enumerate() {
-        for &member in block.heads.iter().flat_map(|found| &found.members) {
-            loops[member].push(header);
-            if loops[member].len() > MAX_NESTING {
-                let message = format!("loops nest more than {MAX_NESTING} deep");
-                return Err(Error::unsupported(&method.loc(block.instrs.start), message, "write fewer"));
-            }
+    for header in 1..blocks.len() {
+        let Some(found) = find_loop(method, &blocks, header)? else { continue };
+        if blocks[header].loops.len() >= MAX_NESTING {
+            let message = format!("loops nest more than {MAX_NESTING} deep");
+            return Err(Error::unsupported(&method.loc(blocks[header].instrs.start), message, "write fewer"));
         }
+        found.members.iter().for_each(|&member| blocks[member].loops.push(header));
+        blocks[header].heads = Some(found);
     }
-    for (block, &dominator) in dominators.iter().enumerate().skip(1) {
-        match loops[dominator].iter().find(|header| !loops[block].contains(header)) {
-            Some(&left) => blocks[left].heads.as_mut().expect("it is a header").followers.push(block),
-            None if blocks[block].predecessors.iter().filter(|&&from| from < block).count() > 1 => {
-                blocks[dominator].followers.push(block);
-            }
+    Ok((blocks, block_at))
+}
+
+/// Finds the followers. `starts` has, for each block, the one that its condition starts in, or itself.
+pub(super) fn place(blocks: &mut [Block], starts: &[usize]) {
+    for (block, dominator) in
+        dominators(blocks).into_iter().enumerate().filter(|&(block, _)| starts[block] == block).skip(1)
+    {
+        let earlier = blocks[block].predecessors.iter().filter(|&&from| from < block);
+        let ways_in: BTreeSet<usize> = earlier.map(|&from| starts[from]).collect();
+        match blocks[dominator].loops.iter().copied().find(|header| !blocks[block].loops.contains(header)) {
+            Some(left) => blocks[left].heads.as_mut().expect("it is a header").followers.push(block),
+            None if ways_in.len() > 1 => blocks[starts[dominator]].followers.push(block),
             None => {}
         }
     }
-    Ok((blocks, block_at))
 }
 
 fn number(method: &Method) -> Result<(Vec<Block>, Vec<usize>)> {

@@ -2,6 +2,7 @@
 //! counted loops.
 
 mod blocks;
+mod conditions;
 mod counted;
 mod marks;
 mod narrow;
@@ -9,6 +10,7 @@ mod operands;
 mod webs;
 
 pub(crate) use blocks::{Block, Loop};
+pub(crate) use conditions::Condition;
 pub(crate) use counted::{Counted, Step};
 pub(crate) use operands::Operands;
 pub(crate) use webs::{Variable, Web, Webs};
@@ -50,8 +52,10 @@ fn analyse(method: &Method) -> Result<Flow> {
     if let Some((at, what, help)) = method.code().obstacle {
         return Err(Error::unsupported(&method.loc(at), what, help));
     }
-    let (blocks, block_at) = blocks::find(method)?;
+    let (mut blocks, block_at) = blocks::find(method)?;
     let operands = Operands::new(method, &blocks)?;
+    let starts = conditions::find(method.code(), &mut blocks, &block_at, &operands);
+    blocks::place(&mut blocks, &starts);
     let webs = Webs::new(method, &blocks)?;
     let (web_types, source_types) = narrow::types(method, &blocks, &operands, &webs);
     let mut flow = Flow { blocks, block_at, operands, webs, web_types, source_types };

@@ -15,6 +15,8 @@ pub(crate) struct Operands {
     pub of: Vec<SmallVec<[usize; 3]>>,
     /// For each block, the sources of the stack at its start.
     pub entering: Vec<Vec<usize>>,
+    /// And at its end.
+    pub leaving: Vec<Vec<usize>>,
 }
 
 impl Operands {
@@ -56,6 +58,6 @@ impl Operands {
             }
             leaving.push(stack);
         }
-        Ok(Self { of, entering })
+        Ok(Self { of, entering, leaving })
     }
 }

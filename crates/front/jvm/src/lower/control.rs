@@ -6,10 +6,10 @@ use super::{
     Lowerer, Lowering, Stop,
     joins::{State, Target},
     reached,
-    value::{Kind, Val},
+    value::Val,
 };
 use crate::{
-    class::{Instr, Test},
+    class::Instr,
     descriptor::{Signature, scalar},
 };
 use std::collections::BTreeMap;
@@ -44,12 +44,9 @@ impl Lowerer<'_, '_> {
         self.locate(at);
         let to = |target: usize| flow.block_at[target];
         match &instrs[at] {
-            &Instr::Branch(test, target) => {
-                let (condition, jumps_if) = self.condition(test)?;
-                let arms = if jumps_if { [target, at + 1] } else { [at + 1, target] };
-                self.followed_by(&block.followers, next, |this, next| {
-                    this.branch(condition, arms.map(to), next)
-                })
+            Instr::Branch(..) => {
+                let (condition, arms) = self.decide(at, block.condition.as_ref())?;
+                self.followed_by(&block.followers, next, |this, next| this.branch(condition, arms, next))
             }
             Instr::Switch { cases, default } => {
                 let key = self.pop_number(Scalar::I32)?;
@@ -109,10 +106,7 @@ impl Lowerer<'_, '_> {
         first: impl FnOnce(&mut Self, Option<Target>) -> Lowering,
     ) -> Lowering {
         let before = |position: usize| followers.get(position).map(|&block| Target::Block(block)).or(next);
-        for &follower in followers.iter().rev() {
-            let join = self.open_join()?;
-            self.frame_mut().joins.push((Target::Block(follower), join));
-        }
+        followers.iter().rev().try_for_each(|&follower| self.open_join_before(follower))?;
         reached(first(self, before(0)))?;
         for (position, &follower) in followers.iter().enumerate() {
             let (_, join) = self.frame_mut().joins.pop().expect("it was pushed");
@@ -146,36 +140,6 @@ impl Lowerer<'_, '_> {
         let (_, mut join) = joins.remove(position);
         self.leave(&mut join, state, next == Some(target));
         self.frame_mut().joins.insert(position, (target, join));
-    }
-
-    /// A branch's condition as the source likely has it, and the value for which the branch is taken.
-    fn condition(&mut self, test: Test) -> Lowering<(Value, bool)> {
-        Ok(match test {
-            Test::Zero(op) => {
-                let operand = self.pop_leaf()?;
-                if self.b.scalar(operand) == Scalar::Bool && matches!(op, Compare::Eq | Compare::Ne) {
-                    return Ok((operand, op == Compare::Ne));
-                }
-                let operand = self.number(operand, Scalar::I32)?;
-                (self.compare_int(op.negated(), operand, 0), false)
-            }
-            Test::Numbers { ty, op, if_nan } => {
-                let (b, a) = (self.pop_number(ty)?, self.pop_number(ty)?);
-                // With a NaN, only `Ne` holds.
-                match ty.is_float() && if_nan == (op == Compare::Ne) {
-                    true => (self.compare(op, a, b), true),
-                    false => (self.compare(op.negated(), a, b), false),
-                }
-            }
-            Test::Null(jumps_if) => {
-                let reference = self.pop_reference()?;
-                (self.is_among(&reference, |choice| *choice.kind == Kind::Null), jumps_if)
-            }
-            Test::Same(jumps_if) => {
-                let (b, a) = (self.pop_reference()?, self.pop_reference()?);
-                (self.are_same(&a, &b)?, jumps_if)
-            }
-        })
     }
 
     fn branch(&mut self, condition: Value, [then, otherwise]: [usize; 2], next: Option<Target>) -> Lowering {

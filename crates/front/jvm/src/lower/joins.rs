@@ -48,6 +48,8 @@ pub(super) struct Join {
     label: Label,
     /// Of the region around it.
     depth: usize,
+    /// What waits on the stack, and is the same on all paths.
+    waiting: Vec<Val>,
     stack_homes: Vec<Home>,
     /// The state at each way out.
     pub edges: Vec<State>,
@@ -61,7 +63,27 @@ impl Lowerer<'_, '_> {
             return self.refuse(message, "write them one after another");
         }
         self.b.begin(&[]);
-        Ok(Join { label: self.b.label(), depth, stack_homes: Vec::new(), edges: Vec::new() })
+        Ok(Join {
+            label: self.b.label(),
+            depth,
+            waiting: Vec::new(),
+            stack_homes: Vec::new(),
+            edges: Vec::new(),
+        })
+    }
+
+    /// Opens the region that a block of the current method follows.
+    pub(super) fn open_join_before(&mut self, block: usize) -> Lowering {
+        let mut join = self.open_join()?;
+        let (operands, ways_in) =
+            (&self.frame().flow.operands, &self.frame().flow.blocks[block].predecessors);
+        let is_agreed = |&(height, source): &(usize, &usize)| {
+            ways_in.iter().all(|&from| operands.leaving[from][height] == *source)
+        };
+        let agreed = operands.entering[block].iter().enumerate().take_while(is_agreed).count();
+        join.waiting = self.state.stack.iter().take(agreed).cloned().collect();
+        self.frame_mut().joins.push((Target::Block(block), join));
+        Ok(())
     }
 
     /// Leaves the region with a state. If its end comes next anyway, that takes no `Exit`.
@@ -69,7 +91,11 @@ impl Lowerer<'_, '_> {
         while join.stack_homes.len() < state.stack.len() {
             join.stack_homes.push(self.homes.add(join.depth, "value".into()));
         }
-        join.stack_homes.iter().zip(&state.stack).for_each(|(&home, val)| self.write_home(home, val));
+        for (height, (&home, val)) in join.stack_homes.iter().zip(&state.stack).enumerate() {
+            if join.waiting.get(height) != Some(val) {
+                self.write_home(home, val);
+            }
+        }
         join.edges.push(state);
         if !is_at_end {
             self.b.exit(join.label);

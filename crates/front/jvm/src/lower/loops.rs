@@ -86,8 +86,7 @@ impl Lowerer<'_, '_> {
             if found.is_parallel {
                 self.make_private(header, found);
             }
-            let join = self.open_join()?;
-            self.frame_mut().joins.push((Target::Block(header), join));
+            self.open_join_before(header)?;
             self.open_loops += 1;
             reached(lower(self, &params))?;
             self.open_loops -= 1;

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod arrays;
 mod calls;
+mod conditions;
 mod control;
 mod dynamic;
 mod faults;

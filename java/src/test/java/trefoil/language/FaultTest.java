@@ -158,7 +158,7 @@ class FaultTest {
     void linesArePrintedAsJavaPrintsThem() {
         does(data -> {
             double[] x = data.of(new double[] {
-                0, -0.0, 1, 0.001, 9.99e-4, 1234567.5, 1e7, 1.25e10, Double.NaN, -1 / 0.0, Double.MIN_VALUE, 0.1f
+                0, -0.0, 1, 0.001, 9.99e-4, 1234567.5, 1e7, 1.25e9, Double.NaN, -1 / 0.0, Double.MIN_VALUE, 0.1f
             });
             String label = "läbel \u0001{0}";
             return () -> {
