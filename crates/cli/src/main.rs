@@ -8,12 +8,13 @@ mod program;
 mod terminal;
 
 use arguments::{Assignments, Call};
-use clap::{Args, Parser};
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use clap::Parser;
+use program::{Entry, Loaded};
+use std::{process::ExitCode, sync::Arc};
 use terminal::Stdout;
 use trefoil_ir::{Error, Loc, Result};
 
-/// Runs functions in Trefoil's IR on any device.
+/// Runs Java methods, and functions in Trefoil's IR, on any device.
 #[derive(Parser)]
 #[command(name = "trefoil", version)]
 enum Command {
@@ -41,14 +42,6 @@ enum Command {
         #[arg(long)]
         device: Option<String>,
     },
-}
-
-#[derive(Args)]
-struct Entry {
-    /// A .tir file
-    file: PathBuf,
-    /// The name of a function in it
-    function: String,
 }
 
 fn main() -> ExitCode {
@@ -83,8 +76,8 @@ fn list_devices(stdout: &Stdout) {
 
 fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdout>) -> Result<()> {
     let device = trefoil_devices::open(device)?;
-    let program = program::load(&entry.file, &entry.function)?;
-    let mut call = Call::new(program.function(), assignments)?;
+    let Loaded { program, java_ranks } = entry.load()?;
+    let mut call = Call::new(program.function(), assignments, &java_ranks)?;
     let sink = stdout.clone();
     device.redirect_prints(Arc::new(move |line| sink.line(line)));
     for result in device.run(&program, &mut call.arguments())? {
@@ -95,7 +88,7 @@ fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdo
 }
 
 fn compile(entry: &Entry, stage: &str, device: Option<&str>, stdout: &Stdout) -> Result<()> {
-    let program = program::load(&entry.file, &entry.function)?;
+    let program = entry.load()?.program;
     let device = device.unwrap_or_else(|| trefoil_devices::usual_device(stage));
     stdout.line(trefoil_devices::emit(device, &program, stage)?.trim_end());
     Ok(())

@@ -34,7 +34,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(function: &'a Function, assignments: &'a Assignments) -> Result<Self> {
+    pub fn new(function: &'a Function, assignments: &'a Assignments, java_ranks: &[usize]) -> Result<Self> {
         let params = Params::new(function, assignments)?;
         check_complete(&params)?;
         let destinations = destinations(&params)?;
@@ -42,6 +42,7 @@ impl<'a> Call<'a> {
         let arrays = stored.collect::<Result<_>>()?;
         let mut call = Self { params, arrays, scalars: Vec::new(), destinations };
         call.add_zeros()?;
+        call.check_java_arrays(java_ranks)?;
         let scalar = |param: &Param| (!param.ty.is_array()).then(|| call.scalar(param)).transpose();
         call.scalars = call.params.list.iter().map(scalar).collect::<Result<_>>()?;
         Ok(call)
@@ -75,6 +76,26 @@ impl<'a> Call<'a> {
                 };
                 let zeros = Array::zeros(param.ty.scalar(), shape);
                 self.arrays[position] = Some(zeros.map_err(|cause| wrong(param, &cause))?);
+            }
+        }
+        Ok(())
+    }
+
+    /// An array of one dimension takes the elements of any shape.
+    fn check_java_arrays(&self, ranks: &[usize]) -> Result<()> {
+        for ((param, array), &rank) in self.params.list.iter().zip(&self.arrays).zip(ranks) {
+            let Some(Array { shape, .. }) = array else { continue };
+            if rank > 1 && shape.0.len() != rank {
+                return Err(wrong(
+                    param,
+                    &format!("it has {rank} dimensions in Java, but the shape {shape} here"),
+                ));
+            }
+            if rank == 1 && shape.0.iter().product::<u64>() > i32::MAX as u64 {
+                return Err(wrong(
+                    param,
+                    &format!("the shape {shape} has more elements than a Java array holds"),
+                ));
             }
         }
         Ok(())

@@ -35,7 +35,7 @@ fn wrong_programs() {
     folder.fail("run latin1.tir f", "latin1.tir:2: this is not UTF-8");
     folder.fail("run none.tir f", "cannot read none.tir: ");
     folder.fail("run saxpy.tir daxpy", "saxpy.tir has no function `daxpy`; it has `saxpy`");
-    folder.fail("compile Blur.class blur", "reads only .tir files");
+    folder.fail("compile Blur.class blur", "cannot read Blur.class");
     folder.fail("compile saxpy.tir saxpy --emit ptx --device interp", "has no stage `ptx`");
     folder.fail("compile saxpy.tir saxpy --emit asm --device cuda", "use `ir`, `plan` or `ptx`");
 }

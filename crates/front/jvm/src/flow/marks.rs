@@ -64,7 +64,8 @@ fn walked_by(method: &Method, flow: &Flow, mark: &Scope) -> Option<usize> {
         else {
             return false;
         };
-        let is_element = match instrs.get(body.start..mark.instrs.start) {
+        // A later loop may use the same slots.
+        let is_element = match instrs[..body.end].get(body.start..mark.instrs.start) {
             Some(
                 [
                     Instr::Load { slot: from, .. },

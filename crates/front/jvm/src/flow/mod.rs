@@ -12,12 +12,13 @@ mod webs;
 pub(crate) use blocks::{Block, Loop};
 pub(crate) use conditions::Condition;
 pub(crate) use counted::{Counted, Step};
+pub(crate) use narrow::Narrow;
 pub(crate) use operands::Operands;
 pub(crate) use webs::{Variable, Web, Webs};
 
 use crate::class::{Code, Method};
 use std::sync::Arc;
-use trefoil_ir::{Error, Result, Scalar};
+use trefoil_ir::{Error, Result};
 
 /// The analyses of a method.
 pub(crate) struct Flow {
@@ -27,9 +28,7 @@ pub(crate) struct Flow {
     pub block_at: Vec<usize>,
     pub operands: Operands,
     pub webs: Webs,
-    /// For each variable and each source of an operand, the type to hold an `int` in.
-    pub web_types: Vec<Scalar>,
-    pub source_types: Vec<Scalar>,
+    pub narrow: Narrow,
 }
 
 impl Method {
@@ -57,9 +56,9 @@ fn analyse(method: &Method) -> Result<Flow> {
     let starts = conditions::find(method.code(), &mut blocks, &block_at, &operands);
     blocks::place(&mut blocks, &starts);
     let webs = Webs::new(method, &blocks)?;
-    let (web_types, source_types) = narrow::types(method, &blocks, &operands, &webs);
-    let mut flow = Flow { blocks, block_at, operands, webs, web_types, source_types };
+    let mut flow = Flow { blocks, block_at, operands, webs, narrow: Narrow::default() };
     counted::find(method.code(), &mut flow);
+    flow.narrow = narrow::types(method, &flow.blocks, &flow.operands, &flow.webs);
     marks::place(method, &mut flow)?;
     Ok(flow)
 }

@@ -25,13 +25,25 @@ fn fits_type(ty: Option<Scalar>) -> Fits {
     ty.filter(|ty| !ty.is_float()).map_or(0, |ty| fits(ty.min_int(), ty.max_int()))
 }
 
-/// For each variable and each source, the type to hold it in if it is an `int`.
-pub(super) fn types(
-    method: &Method,
-    blocks: &[Block],
-    operands: &Operands,
-    webs: &Webs,
-) -> (Vec<Scalar>, Vec<Scalar>) {
+/// The narrow types of a method's `int`s.
+#[derive(Default)]
+pub(crate) struct Narrow {
+    /// For each variable, the type to hold it in.
+    pub web_types: Vec<Scalar>,
+    /// For each source of an operand, likewise.
+    pub source_types: Vec<Scalar>,
+    source_fits: Vec<Fits>,
+}
+
+impl Narrow {
+    /// The types that hold all values of a source, unless it is a running value, which stays in its own.
+    pub fn holders(&self, source: usize) -> impl Iterator<Item = Scalar> + use<> {
+        let bits = self.source_fits[source];
+        NARROW.into_iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 != 0).map(|(_, ty)| ty)
+    }
+}
+
+pub(super) fn types(method: &Method, blocks: &[Block], operands: &Operands, webs: &Webs) -> Narrow {
     let instrs = &method.code().instrs;
     let (mut of_webs, mut of_sources) = (vec![ALL; webs.variables.len()], vec![ALL; operands.of.len()]);
     let params = Signature::of(&method.id.descriptor).params;
@@ -81,8 +93,19 @@ pub(super) fn types(
         });
         casts.find(|&bit| bits >> bit & 1 != 0).map_or(truth_or_int(bits), |bit| NARROW[bit])
     };
-    (
-        webs.variables.iter().zip(&of_webs).map(of_variable).collect(),
-        of_sources.into_iter().map(truth_or_int).collect(),
-    )
+    let web_types = webs.variables.iter().zip(&of_webs).map(of_variable).collect();
+    let source_types = of_sources.iter().copied().map(truth_or_int).collect();
+    for block in blocks {
+        for at in block.instrs.clone().filter(|&at| matches!(instrs[at], Instr::Load { .. })) {
+            let web = webs.at[at];
+            let is_carried = |&header: &usize| {
+                webs.is_live(web, header)
+                    && blocks[header].heads.as_ref().is_some_and(|found| found.assigned.contains(&web))
+            };
+            if block.loops.iter().any(is_carried) {
+                of_sources[at] = 0;
+            }
+        }
+    }
+    Narrow { web_types, source_types, source_fits: of_sources }
 }

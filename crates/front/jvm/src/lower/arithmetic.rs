@@ -52,7 +52,17 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// The same number in a narrower type, if it was just widened from that or is such a constant.
+    /// Notes which narrow types hold the operands of an instruction.
+    pub(super) fn note_narrow_operands(&mut self, at: usize) {
+        let flow = self.frame().flow.clone();
+        for (val, &source) in self.state.stack.iter().rev().zip(flow.operands.of[at].iter().rev()) {
+            if let &Val::Leaf(value) = val {
+                self.fitting.extend(flow.narrow.holders(source).map(|ty| (value, ty)));
+            }
+        }
+    }
+
+    /// The same number in a narrower type, if that is known to hold it.
     fn exactly(&mut self, value: Value, narrow: Scalar) -> Option<Value> {
         let wide = self.b.scalar(value);
         if wide == narrow {
@@ -70,8 +80,29 @@ impl Lowerer<'_, '_> {
                 .contains(&constant.as_int())
                 .then(|| self.b.int(narrow, constant.as_int())),
             (_, Some((Op::Cast(_), &[source]))) if self.b.scalar(source) == narrow => Some(source),
-            _ => None,
+            (_, Some((Op::Cast(_), &[source]))) if narrow.is_int() && self.fits(source, narrow) => {
+                Some(self.cast(narrow, source))
+            }
+            _ => (narrow.is_int() && self.fits(value, narrow)).then(|| self.cast(narrow, value)),
         }
+    }
+
+    fn fits(&self, value: Value, narrow: Scalar) -> bool {
+        let own = self.b.scalar(value);
+        !own.is_float() && narrow.min_int() <= own.min_int() && own.max_int() <= narrow.max_int()
+            || self.fitting.contains(&(value, narrow))
+    }
+
+    /// Two `int`s to compare, in the narrow type of one, if it holds the other. So a `byte` can be a running best.
+    pub(super) fn narrowest(&mut self, pair: [Value; 2]) -> [Value; 2] {
+        let widened_from = pair.map(|value| match self.b.expression(value) {
+            Some((Op::Cast(Scalar::I32), &[source])) => Some(self.b.scalar(source)),
+            _ => None,
+        });
+        let own_types =
+            [Scalar::I16, Scalar::U16, Scalar::I8].into_iter().filter(|&ty| widened_from.contains(&Some(ty)));
+        let narrowed = |narrow| Some([self.exactly(pair[0], narrow)?, self.exactly(pair[1], narrow)?]);
+        own_types.filter_map(narrowed).next().unwrap_or(pair)
     }
 
     /// The narrowed result of the operation that made a value, by the same operation in the narrow type.

@@ -1,7 +1,7 @@
 //! Arrays of any type and rank.
 
 use super::{
-    Lowerer, Lowering, Stop,
+    Lowerer, Lowering, Statics, Stop,
     value::{Choice, Kind, Origin, Reference, Store, Val},
 };
 use crate::{
@@ -323,6 +323,15 @@ impl Lowerer<'_, '_> {
                     this.set_cell(first.after(at), val.clone());
                     Ok(None)
                 })?;
+            }
+            Store::Rows(_)
+                if self.job.statics == Statics::Computed
+                    && array.origins.iter().any(|origin| !origin.is_made()) =>
+            {
+                return self.refuse(
+                    "this replaces a row of an argument, which is one block of memory here",
+                    "copy the elements, or call it from Java",
+                );
             }
             Store::Rows(_) => {
                 self.needs.stored.entry(holder).or_default();

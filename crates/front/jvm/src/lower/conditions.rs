@@ -26,6 +26,7 @@ impl Lowerer<'_, '_> {
                 unreachable!("conditions are of branches")
             };
             self.locate(at);
+            self.note_narrow_operands(at);
             let (holds, jumps_if) = self.condition(test)?;
             return Ok((
                 holds,
@@ -61,11 +62,13 @@ impl Lowerer<'_, '_> {
                 if self.b.scalar(operand) == Scalar::Bool && matches!(op, Compare::Eq | Compare::Ne) {
                     return Ok((operand, op == Compare::Ne));
                 }
-                let operand = self.number(operand, Scalar::I32)?;
-                (self.compare_int(op.negated(), operand, 0), false)
+                let pair = [self.number(operand, Scalar::I32)?, self.b.literal(0i32)];
+                let [operand, zero] = self.narrowest(pair);
+                (self.compare(op.negated(), operand, zero), false)
             }
             Test::Numbers { ty, op, if_nan } => {
                 let (b, a) = (self.pop_number(ty)?, self.pop_number(ty)?);
+                let [a, b] = self.narrowest([a, b]);
                 // With a NaN, only `Ne` holds.
                 match ty.is_float() && if_nan == (op == Compare::Ne) {
                     true => (self.compare(op, a, b), true),

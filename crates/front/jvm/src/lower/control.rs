@@ -127,7 +127,7 @@ impl Lowerer<'_, '_> {
         let (mut state, instrs) = (std::mem::take(&mut self.state), self.frame().method.code().instrs.len());
         for (val, &source) in state.stack.iter_mut().zip(&flow.operands.entering[block]) {
             if source >= instrs {
-                *val = self.held_as(val.clone(), flow.source_types[source])?;
+                *val = self.held_as(val.clone(), flow.narrow.source_types[source])?;
             }
         }
         self.leave_for(Target::Block(block), state, next);

@@ -37,7 +37,7 @@ use std::{
     rc::Rc,
     sync::Arc,
 };
-use trefoil_ir::{Builder, Error, Function, Loc, Result, Value};
+use trefoil_ir::{Builder, Error, Function, Loc, Result, Scalar, Value};
 use value::{Kind, Origin, Val};
 
 /// What to lower.
@@ -148,6 +148,9 @@ struct Lowerer<'a, 'l> {
     statics: HashMap<Member, Home>,
     initialised: HashSet<Name>,
 
+    /// The `int`s that are known to fit narrower types.
+    fitting: HashSet<(Value, Scalar)>,
+
     /// The depth of the innermost parallel loop's body, or 0.
     parallel_depth: usize,
     open_loops: usize,
@@ -199,6 +202,7 @@ impl<'a, 'l> Lowerer<'a, 'l> {
             fields: HashMap::new(),
             statics: HashMap::new(),
             initialised: HashSet::new(),
+            fitting: HashSet::new(),
             parallel_depth: 0,
             open_loops: 0,
             reads: Vec::new(),

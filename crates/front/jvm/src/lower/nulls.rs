@@ -9,10 +9,14 @@ use crate::{
     descriptor::{Primitive, Signature, dotted, is_wide, spelled},
     flow::Flow,
 };
+use std::collections::BTreeSet;
 use trefoil_ir::{FaultKind, Scalar};
 
 /// How deep a message follows an expression.
 const MAX_DEPTH: u32 = 5;
+
+/// HotSpot takes no later slot for a parameter.
+const TRACKED_SLOTS: u16 = 64;
 
 impl Lowerer<'_, '_> {
     /// The reference, which is the current instruction's first operand, after a check that it is not null.
@@ -98,13 +102,35 @@ impl Explainer<'_> {
         })
     }
 
+    /// Whether a slot is stored on a way to an instruction that takes no jump backwards.
+    fn is_stored_before(&self, slot: u16, at: usize) -> bool {
+        let (blocks, instrs) = (&self.flow.blocks, &self.method.code().instrs);
+        let mut pending: BTreeSet<usize> =
+            blocks.iter().position(|block| block.instrs.contains(&at)).into_iter().collect();
+        while let Some(number) = pending.pop_last() {
+            let block = &blocks[number];
+            if instrs[block.instrs.start..block.instrs.end.min(at)]
+                .iter()
+                .any(|instr| matches!(*instr, Instr::Store(own) if own == slot))
+            {
+                return true;
+            }
+            pending.extend(
+                block
+                    .predecessors
+                    .iter()
+                    .filter(|&&from| from < number && blocks[from].instrs.start < block.instrs.start),
+            );
+        }
+        false
+    }
+
     fn variable(&self, slot: u16, load: usize, user: usize) -> String {
         let code = self.method.code();
         if let Some(name) = code.name(slot, load) {
             return name.to_string();
         }
-        let is_written =
-            code.instrs[..user].iter().any(|instr| matches!(*instr, Instr::Store(own) if own == slot));
+        let is_written = slot >= TRACKED_SLOTS || self.is_stored_before(slot, user);
         let slots = Signature::of(&self.method.id.descriptor)
             .params
             .into_iter()

@@ -108,6 +108,7 @@ impl Lowerer<'_, '_> {
                 number(self.is_instance(&reference, ty)?)
             }
             Instr::Invoke(how, method) => {
+                self.note_narrow_operands(at);
                 let arguments = self.pop_several(instr.arity().0)?;
                 self.invoke(*how, method, arguments)
             }
@@ -145,7 +146,7 @@ impl Lowerer<'_, '_> {
         let flow = self.frame().flow.clone();
         let variable = &flow.webs.variables[web];
         self.may_copy(&val)?;
-        let val = self.held_as(val, flow.web_types[web])?;
+        let val = self.held_as(val, flow.narrow.web_types[web])?;
         if let Some(name) = &variable.name {
             self.name_array(&val, name);
         }

@@ -1,7 +1,7 @@
 //! Arrays of objects, as columns: see [`Layout`].
 
 use super::{
-    Lowerer, Lowering, Stop,
+    Lowerer, Lowering, Statics, Stop,
     arrays::Array,
     value::{Choice, Kind, Origin, Reference, Val},
 };
@@ -197,6 +197,10 @@ impl Lowerer<'_, '_> {
     /// A table cannot refer to this as things are. It could if it is an array from outside, in another pool.
     fn misplaced<T>(&mut self, choice: &Choice) -> Lowering<T> {
         match &*choice.kind {
+            Kind::Array(..) if self.job.statics == Statics::Computed && !choice.may_be_made() => self.refuse(
+                "this stores an argument in an array whose length is not a small constant",
+                "call it from Java",
+            ),
             Kind::Array(ty, _) if !choice.may_be_made() && self.needs.pooled.insert(ty.clone()) => Err(Stop::Again),
             Kind::Array(..) => self.refuse(
                 "this stores a new array in an array from outside the program, or in one whose length is not a small constant",

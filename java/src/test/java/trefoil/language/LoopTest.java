@@ -72,6 +72,19 @@ class LoopTest {
         });
     }
 
+    @Test
+    void aMarkIsNotTakenForAnEarlierLoopInTheSameSlots() {
+        computes(data -> {
+            int[] x = data.ints(40);
+            return () -> {
+                long hash = 0, sum = 0;
+                for (int v : x) hash = hash * 31 + v;
+                for (@Parallel int v : x) sum += v;
+                return hash ^ sum;
+            };
+        });
+    }
+
     private static long wrapping(int from, int to) {
         long hash = 0;
         int count = 0;

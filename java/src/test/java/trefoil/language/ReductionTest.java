@@ -65,6 +65,32 @@ class ReductionTest {
         }
     }
 
+    private record Narrow(byte greatest, short least, int at, char lowest, int widest) {}
+
+    @Test
+    void narrowTypesHaveRunningBests() {
+        computes(data -> {
+            byte[] x = data.bytes(300);
+            return () -> {
+                byte greatest = (byte) x.length;
+                short least = (short) x.length;
+                char lowest = 'z';
+                int at = -1, widest = 0;
+                for (@Parallel int i = 0; i < x.length; i++) {
+                    if (x[i] > greatest) greatest = x[i];
+                    if (x[i] > widest) widest = x[i];
+                    short term = i % 3 == 0 ? x[i] : (short) (x[i] * 3);
+                    if (term <= least) {
+                        least = term;
+                        at = i;
+                    }
+                    lowest = (char) Math.min(lowest, x[i] > 0 ? 'b' : 'c');
+                }
+                return new Narrow(greatest, least, at, lowest, widest);
+            };
+        });
+    }
+
     private record Best(float value, int index) {}
 
     @Test

@@ -1,23 +1,16 @@
-//! Reads a function from a file.
+//! Reads a function from a `.tir` file.
 
+use super::listed;
 use crate::mistake;
 use std::{fs::File, io::Read, path::Path};
 use trefoil_ir::{Module, Result, text};
 use trefoil_runtime::Program;
 
-/// How many of a file's functions a message lists.
-const LISTED_FUNCTIONS: usize = 20;
-
 pub fn load(path: &Path, function: &str) -> Result<Program> {
     let module = read_module(path)?;
     let entry =
         module.find(function).or_else(|| module.find(function.strip_prefix('@')?)).ok_or_else(|| {
-            let mut names: Vec<_> =
-                module.functions.values().map(|other| format!("`{}`", other.name)).collect();
-            if names.len() > LISTED_FUNCTIONS {
-                names.splice(LISTED_FUNCTIONS.., ["...".into()]);
-            }
-            let names = if names.is_empty() { "none at all".into() } else { names.join(", ") };
+            let names = listed(module.functions.values().map(|other| &other.name));
             mistake(format!("{} has no function `{function}`; it has {names}", path.display()))
         })?;
     Program::from_untrusted(&module, entry)
@@ -25,9 +18,6 @@ pub fn load(path: &Path, function: &str) -> Result<Program> {
 
 fn read_module(path: &Path) -> Result<Module> {
     let name = path.display().to_string();
-    if path.extension().is_some_and(|extension| extension == "class" || extension == "jar") {
-        return Err(mistake(format!("{name}: this version of Trefoil reads only .tir files, not Java")));
-    }
     // One byte past the limit is enough for the parser to refuse the file.
     let mut bytes = Vec::new();
     File::open(path)

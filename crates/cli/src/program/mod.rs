@@ -1,0 +1,62 @@
+//! Reads a function from a file.
+
+mod class_path;
+mod java;
+mod tir;
+
+use crate::mistake;
+use clap::Args;
+use std::path::{Path, PathBuf};
+use trefoil_ir::Result;
+use trefoil_runtime::Program;
+
+/// How many of a file's functions a message lists.
+const LISTED_FUNCTIONS: usize = 20;
+
+/// Where a function is.
+#[derive(Args)]
+pub struct Entry {
+    /// A .tir, .class or .jar file
+    file: PathBuf,
+    /// The name of a function in it. A static method is `blur`, `Filters.blur` or `Filters.blur(int,float[])`
+    function: String,
+    /// More folders and jars that hold classes, separated by `:`
+    #[arg(long, value_name = "PATH", value_delimiter = ':')]
+    class_path: Vec<PathBuf>,
+}
+
+pub struct Loaded {
+    pub program: Program,
+    /// For each parameter of a Java method, its dimensions.
+    pub java_ranks: Vec<usize>,
+}
+
+impl Entry {
+    pub fn load(&self) -> Result<Loaded> {
+        let name = self.file.display();
+        if has_extension(&self.file, "class") || has_extension(&self.file, "jar") {
+            java::load(self)
+        } else if has_extension(&self.file, "java") {
+            Err(mistake(format!(
+                "{name} is source code; compile it with `javac -g`, and give the .class file"
+            )))
+        } else if !self.class_path.is_empty() {
+            Err(mistake(format!("`--class-path` is for .class and .jar files, which {name} is not")))
+        } else {
+            Ok(Loaded { program: tir::load(&self.file, &self.function)?, java_ranks: Vec::new() })
+        }
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// Names of functions, for a message.
+fn listed(names: impl Iterator<Item = impl std::fmt::Display>) -> String {
+    let mut names: Vec<_> = names.take(LISTED_FUNCTIONS + 1).map(|name| format!("`{name}`")).collect();
+    if let Some(last) = names.get_mut(LISTED_FUNCTIONS) {
+        *last = "...".into();
+    }
+    if names.is_empty() { "none at all".into() } else { names.join(", ") }
+}
