@@ -26,10 +26,9 @@
     <!-- The folder with libtrefoil_jni.so, from `cargo build -p trefoil-jni`. -->
     <trefoil.native>${trefoil.target}/debug</trefoil.native>
     <trefoil.cli>${trefoil.target}/debug/trefoil</trefoil.cli>
-    <!-- The homes of the JDKs that tests start as child processes, separated as in a path. -->
-    <trefoil.jdks>${java.home}</trefoil.jdks>
     <!-- The home of the JDK that runs the tests. -->
     <trefoil.test.jdk>${java.home}</trefoil.test.jdk>
+    <trefoil.test.options>-Xcheck:jni</trefoil.test.options>
   </properties>
 
   <dependencies>
@@ -97,7 +96,7 @@
         <version>3.5.2</version>
         <configuration>
           <jvm>${trefoil.test.jdk}/bin/java</jvm>
-          <argLine>-Xcheck:jni</argLine>
+          <argLine>${trefoil.test.options}</argLine>
           <failIfNoTests>true</failIfNoTests>
           <environmentVariables>
             <!-- Tests keep their compiled kernels out of the user's own cache. -->
@@ -106,7 +105,6 @@
           </environmentVariables>
           <systemPropertyVariables>
             <trefoil.cli>${trefoil.cli}</trefoil.cli>
-            <trefoil.jdks>${trefoil.jdks}</trefoil.jdks>
           </systemPropertyVariables>
         </configuration>
       </plugin>

@@ -141,7 +141,9 @@ fn launch(
     for &(pool, element, is_mutable) in &used {
         lent.push(match &pool.parts[..] {
             _ if pool.block.is_some() => Lent::Block,
-            [Part { kept: None, length: 1.., .. }] if may_pin => Lent::Unpinned,
+            [Part { kept: None, length: 1.., .. }] if may_pin && (!is_mutable || env.pins_in_place()?) => {
+                Lent::Unpinned
+            }
             _ => {
                 let copy = gather(env, arrays, pool, element, &mut locks)?;
                 let before = is_mutable.then(|| Bytes::copy_of(&copy)).transpose()?;
@@ -265,12 +267,7 @@ fn scatter(
         let (before, after) = (&before[range.clone()], &after[range]);
         match on_device(part, locks) {
             Some(mut kept) => kept.copy_from(&ArrayRef::host(after))?,
-            None => write_changes(
-                env.pin(&arrays[part.array], after.len())?.bytes_mut(),
-                before,
-                after,
-                element.bytes() as usize,
-            ),
+            None => write_changes(env, &arrays[part.array], element, [before, after])?,
         }
     }
     Ok(())

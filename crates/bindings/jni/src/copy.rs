@@ -1,8 +1,12 @@
 //! Copies of Java's arrays.
 #![allow(unsafe_code)]
 
+use crate::{
+    failure::Outcome,
+    jni::{Env, Object},
+};
 use std::ops::{Deref, DerefMut};
-use trefoil_ir::Result;
+use trefoil_ir::{Result, Scalar};
 use trefoil_runtime::{HostBlock, Storage};
 
 /// How many bytes are compared at a time.
@@ -40,13 +44,23 @@ impl DerefMut for Bytes {
 }
 
 /// Writes the elements that have changed, and no others: those may be another thread's.
-pub fn write_changes(target: &mut [u8], before: &[u8], after: &[u8], element_size: usize) {
-    match element_size {
-        1 => write_changed::<1>(target, before, after),
-        2 => write_changed::<2>(target, before, after),
-        4 => write_changed::<4>(target, before, after),
-        _ => write_changed::<8>(target, before, after),
+pub fn write_changes(env: Env, array: &Object, ty: Scalar, [before, after]: [&[u8]; 2]) -> Outcome<()> {
+    let size = ty.bytes() as usize;
+    if env.pins_in_place()? {
+        let write = [write_changed::<1>, write_changed::<2>, write_changed::<4>, write_changed::<8>];
+        write[size.ilog2() as usize](env.pin(array, after.len())?.bytes_mut(), before, after);
+        return Ok(());
     }
+    let changes: Vec<bool> =
+        before.chunks(size).zip(after.chunks(size)).map(|(old, new)| old != new).collect();
+    let mut first = 0;
+    for run in changes.chunk_by(PartialEq::eq) {
+        if run[0] {
+            env.set_region(array, ty, first as i32, &after[first * size..][..run.len() * size])?;
+        }
+        first += run.len();
+    }
+    Ok(())
 }
 
 fn write_changed<const SIZE: usize>(target: &mut [u8], before: &[u8], after: &[u8]) {

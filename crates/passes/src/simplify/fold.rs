@@ -87,6 +87,11 @@ impl Simplifier<'_> {
             (And, Some(mask)) if range_a.low >= 0 && range_a.high <= mask && (mask + 1).count_ones() == 1 => {
                 Some(a)
             }
+            (And, Some(mask)) if self.masked_extension(a, mask).is_some() => {
+                let narrow = self.masked_extension(a, mask)?;
+                let bits = self.pure(Op::Cast(self.scalar(narrow).unsigned()), &[narrow]);
+                Some(self.pure(Op::Cast(ty), &[bits]))
+            }
             (Sub, Some(constant)) => Some(self.binary_int(Add, a, -constant)),
             (Div | Rem, Some(divisor @ 1..)) if range_a.low >= 0 && divisor.count_ones() == 1 => {
                 Some(match op {
@@ -102,6 +107,14 @@ impl Simplifier<'_> {
             (Add | Sub, None) => self.fold_sum(op, a, b),
             _ => None,
         }
+    }
+
+    /// The integer that a value was widened from, if a mask keeps just its bits, as in Java's `b & 255`.
+    fn masked_extension(&self, value: Value, mask: i128) -> Option<Value> {
+        let (Op::Cast(to), source) = self.expression(value)? else { return None };
+        let narrow = self.scalar(source[0]);
+        (narrow.is_int() && narrow.bits() < to.bits() && mask == narrow.unsigned().max_int())
+            .then_some(source[0])
     }
 
     fn fold_sum(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {

@@ -24,6 +24,9 @@ const SLOW: f64 = 8.0;
 const NATIVE_LANE: f64 = 1.25;
 const EXTRACTED_LANE: f64 = 3.0;
 
+/// The cost for each lane of taking its turn, as at an element that others may update too.
+const LANE_IN_TURN: f64 = 4.5;
+
 /// The cost of loading or storing a register, and shuffling it with others.
 const SHUFFLED: f64 = 1.5;
 
@@ -116,7 +119,8 @@ impl Counter<'_> {
                     self.census.local_bytes =
                         self.census.local_bytes.saturating_add(bytes.unwrap_or(u64::MAX));
                 }
-                (Op::Accumulate(_) | Op::Print(_), _) => self.add(weight, [0.0, EXTRACTED_LANE, 2.0]),
+                (Op::Accumulate(_) | Op::Print(_), _) => self.add(weight, [0.0, LANE_IN_TURN, 2.0]),
+                (&Op::Cast(to), _) if only_changes_sign(f.scalar(data.operands[0]), to) => {}
                 (Op::Check(..), _) => {
                     self.census.varying_checks += usize::from(self.is_varying(data.operands[0]));
                     self.add(weight, [1.0, 0.0, 1.0]);
@@ -201,4 +205,8 @@ impl Counter<'_> {
             _ => self.shapes.access_stride(inst),
         }
     }
+}
+
+fn only_changes_sign(from: Scalar, to: Scalar) -> bool {
+    from.is_int() && to.is_int() && from.bits() == to.bits()
 }

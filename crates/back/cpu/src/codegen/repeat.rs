@@ -159,7 +159,7 @@ impl Lowering<'_> {
         let insts = || f.walk(body).map(|inst| &f[inst]);
         let is_plain = |inst: &InstData| match inst.op {
             Op::Load(_) | Op::Store => !self.is_interleaved(inst.operands[0]),
-            ref op => op.is_pure() || *op == Op::If,
+            ref op => op.is_pure() || matches!(op, Op::If | Op::Check(..)),
         };
         let is_costly = |inst: &InstData| match inst.op {
             Op::Binary(Binary::Div | Binary::Rem) => {
@@ -201,17 +201,26 @@ impl Lowering<'_> {
         }
 
         let of_gang: Vec<Regs> = inputs.iter().map(|input| self.values[input].clone()).collect();
+        let finished = self.out.block();
         self.each_bit(word, |this, lane| {
             let own: Vec<Regs> = this.pick(&spilled, lane).into_iter().map(|reg| [reg][..].into()).collect();
             this.values.extend(inputs.iter().copied().zip(own.iter().cloned()));
-            let gang = std::mem::replace(&mut this.gang, Gang::single(this.stop));
+            let (failed, next_lane) = (this.out.block(), this.out.block());
+            let gang = std::mem::replace(&mut this.gang, Gang::single(failed));
             let results = this.run_loop(inst, &own[inputs.len()..]);
             this.gang = gang;
             results
                 .iter()
                 .zip(result_slots.clone())
                 .for_each(|(result, slot)| this.put_lane(slot, lane, result[0]));
+            this.out.jump(next_lane);
+            // The lanes that are left come later, so the fault stops them too.
+            this.out.start(failed);
+            this.gang.survivors.inspect(|&survivors| this.out.set(survivors, lane));
+            this.out.jump(finished);
+            this.out.start(next_lane);
         });
+        self.out.enter(finished);
         self.values.extend(inputs.into_iter().zip(of_gang));
         for ((variables, &result), slot) in kept.iter().zip(&f[inst].results).zip(result_slots) {
             let regs = self.reload(slot, f.ty(result).into());

@@ -3,6 +3,8 @@
 mod api;
 mod code;
 mod context;
+#[cfg(target_os = "linux")]
+mod imports;
 mod pinned;
 mod platforms;
 mod pocl;

@@ -5,7 +5,7 @@ use super::{
     api::{Answer, Api, Id, Status},
     context::Context,
     properties::Properties,
-    signals::keeping_handlers,
+    signals::{disarm_pocl, keeping_handlers},
 };
 use std::{
     ptr::null_mut,
@@ -57,7 +57,10 @@ impl Device {
         let mut devices = Vec::new();
         // SAFETY: the objects come from the library, and `list` and `Answer` give room of the size they state.
         unsafe {
-            for platform in list(|room, ids, count| (api.clGetPlatformIDs)(room, ids, count)) {
+            // This loads the drivers, and asking for their devices starts them.
+            let platforms = list(|room, ids, count| (api.clGetPlatformIDs)(room, ids, count));
+            disarm_pocl();
+            for platform in platforms {
                 let of_platform =
                     |key| Answer::of(|n, to, size| (api.clGetPlatformInfo)(platform, key, n, to, size));
                 for id in

@@ -31,3 +31,22 @@ fn action(signal: libc::c_int) -> Option<libc::sigaction> {
         (libc::sigaction(signal, std::ptr::null(), &mut action) == 0).then_some(action)
     }
 }
+
+/// Lets the PoCL that is loaded, and its LLVM, only read signal handlers. Until [`keeping_handlers`] has put
+/// them back, other threads would run with the wrong ones. Where the system forbids this, that is all there is.
+pub fn disarm_pocl() {
+    #[cfg(target_os = "linux")]
+    {
+        extern "C" fn only_read(signal: i32, _: *const libc::sigaction, old: *mut libc::sigaction) -> i32 {
+            // SAFETY: the caller meant `old` for this very function.
+            unsafe { libc::sigaction(signal, std::ptr::null(), old) }
+        }
+        let libraries = super::imports::Library::all();
+        if libraries.iter().any(|library| library.is_named("libpocl")) {
+            for library in libraries.iter().filter(|one| one.is_named("libpocl") || one.is_named("libLLVM")) {
+                // SAFETY: it has the signature of `sigaction`, and this code is never unloaded.
+                let _ = unsafe { library.redirect("sigaction", only_read as *const ()) };
+            }
+        }
+    }
+}

@@ -3,7 +3,8 @@
 use super::{Env, Local, Object};
 use crate::failure::{Failure, Outcome};
 use jni_sys::JNI_ABORT;
-use std::{ffi::c_void, ptr::null_mut};
+use std::{ffi::c_void, ptr::null_mut, sync::OnceLock};
+use trefoil_ir::Scalar;
 
 /// The elements of a primitive array, in place.
 ///
@@ -58,6 +59,34 @@ impl Env {
             return Err(Failure::Unpinned(size as u64));
         }
         Ok(Pinned { env: self, array, start, size, is_written: false })
+    }
+
+    /// Whether pinning gives the array itself. With `-Xcheck:jni` it gives a copy, all of which is written back.
+    pub fn pins_in_place(self) -> Outcome<bool> {
+        static ANSWER: OnceLock<bool> = OnceLock::new();
+        if let Some(&answer) = ANSWER.get() {
+            return Ok(answer);
+        }
+        let array = self.longs(&[0])?;
+        let (first, second) = (self.pin(&array, 8)?, self.pin(&array, 8)?);
+        Ok(*ANSWER.get_or_init(|| first.start == second.start))
+    }
+
+    /// Writes aligned elements of the array's type, which fit from `first` on.
+    pub fn set_region(self, array: &Object, ty: Scalar, first: i32, elements: &[u8]) -> Outcome<()> {
+        let (array, count, from) =
+            (array.raw(), (elements.len() as u64 / ty.bytes()) as i32, elements.as_ptr());
+        match ty {
+            Scalar::Bool => jni!(self, SetBooleanArrayRegion, array, first, count, from.cast()),
+            Scalar::I8 | Scalar::U8 => jni!(self, SetByteArrayRegion, array, first, count, from.cast()),
+            Scalar::I16 => jni!(self, SetShortArrayRegion, array, first, count, from.cast()),
+            Scalar::U16 => jni!(self, SetCharArrayRegion, array, first, count, from.cast()),
+            Scalar::I32 | Scalar::U32 => jni!(self, SetIntArrayRegion, array, first, count, from.cast()),
+            Scalar::I64 | Scalar::U64 => jni!(self, SetLongArrayRegion, array, first, count, from.cast()),
+            Scalar::F32 => jni!(self, SetFloatArrayRegion, array, first, count, from.cast()),
+            Scalar::F64 => jni!(self, SetDoubleArrayRegion, array, first, count, from.cast()),
+        }
+        self.checked(())
     }
 
     /// Drops the exception that a failure to pin has left, once nothing is pinned.

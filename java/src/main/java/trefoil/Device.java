@@ -124,7 +124,7 @@ public final class Device implements AutoCloseable {
      * @throws OutOfMemoryError if the device's memory, or its cap, is too small
      */
     public Kept keep(Object first, Object... rest) {
-        // Java passes a lone `float[][]` as `rest` itself, which then has that class.
+        // Java passes a lone `Point[]` as `rest` itself, which then has that class.
         Object[] others = rest.getClass() == Object[].class ? rest : new Object[] {rest};
         Object[] arrays = new Object[1 + others.length];
         arrays[0] = first;
@@ -138,6 +138,18 @@ public final class Device implements AutoCloseable {
             kept.add(added);
             return added;
         }
+    }
+
+    /**
+     * Keeps two arrays, as {@link #keep(Object, Object...)} does. It spares the warning that javac gives where a
+     * matrix could be all of the variable arguments.
+     *
+     * @param first an array of any type
+     * @param matrix an array of several dimensions
+     * @return what copies them back
+     */
+    public Kept keep(Object first, Cloneable[] matrix) {
+        return keep(first, new Object[] {matrix});
     }
 
     /** {@return the totals since the device was opened} */

@@ -1,14 +1,22 @@
 package trefoil;
 
-import java.lang.ref.Cleaner;
+import java.lang.ref.PhantomReference;
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.util.HashSet;
 import java.util.Objects;
+import java.util.Set;
 
 /**
- * Ties native objects to the lives of Java's. There are no lambdas here, whose linking would delay the
- * first call.
+ * Ties native objects to the lives of Java's. Each new one frees those whose owners are gone: the thread of a
+ * {@code Cleaner} would keep Trefoil's class loader for ever. There are no lambdas here, whose linking would delay
+ * the first call.
  */
 final class Handles {
-    private static final Cleaner CLEANER = Cleaner.create();
+    private static final ReferenceQueue<Object> ORPHANS = new ReferenceQueue<>();
+    /** Guards itself. */
+    private static final Set<Tie> TIES = new HashSet<>();
+
     private static final ClassValue<Long> PROGRAMS = new Translations(false);
     private static final ClassValue<Long> COMPUTATIONS = new Translations(true);
 
@@ -20,12 +28,33 @@ final class Handles {
     }
 
     static void freeDeviceWith(Device owner, long handle) {
-        CLEANER.register(owner, new Runnable() {
-            @Override
-            public void run() {
-                Native.freeDevice(handle);
+        add(new Tie(owner, handle));
+    }
+
+    private static void add(Tie tie) {
+        synchronized (TIES) {
+            TIES.add(tie);
+        }
+        for (Reference<?> orphan; (orphan = ORPHANS.poll()) != null; ) ((Tie) orphan).free();
+    }
+
+    private static final class Tie extends PhantomReference<Object> {
+        private final long handle;
+        private final boolean isDevice;
+
+        Tie(Object owner, long handle) {
+            super(owner, ORPHANS);
+            this.handle = handle;
+            isDevice = owner instanceof Device;
+        }
+
+        void free() {
+            synchronized (TIES) {
+                TIES.remove(this);
             }
-        });
+            if (isDevice) Native.freeDevice(handle);
+            else Native.freeProgram(handle);
+        }
     }
 
     private static final class Translations extends ClassValue<Long> {
@@ -38,12 +67,7 @@ final class Handles {
         @Override
         protected Long computeValue(Class<?> type) {
             long handle = Native.newProgram(returns);
-            CLEANER.register(type, new Runnable() {
-                @Override
-                public void run() {
-                    Native.freeProgram(handle);
-                }
-            });
+            add(new Tie(type, handle));
             return handle;
         }
     }

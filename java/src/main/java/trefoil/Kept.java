@@ -1,7 +1,7 @@
 package trefoil;
 
 /**
- * Arrays that stay on a device, from {@link Device#keep}.
+ * Arrays that stay on a device, from {@link Device#keep(Object, Object...)}.
  *
  * <p>The device's copy is the real one, on every kind of device alike. Programs read and write that, and
  * the arrays in Java's heap change only by {@link #sync} and {@link #close}.

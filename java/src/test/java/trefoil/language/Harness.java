@@ -16,19 +16,18 @@ import java.util.function.Supplier;
 import trefoil.Device;
 import trefoil.Kept;
 import trefoil.KernelException;
+import trefoil.support.Devices;
 
 /** Runs programs as plain Java and on each device, and compares all that can be seen. */
 final class Harness {
-    static final Device INTERPRETER = Device.open("interp");
-    static final List<Device> DEVICES = devices();
+    static final List<Device> DEVICES = Devices.all().stream().map(Device::open).toList();
+    static final Device INTERPRETER = DEVICES.get(0);
 
     private Harness() {}
 
-    private static List<Device> devices() {
-        String names = System.getenv().getOrDefault("TREFOIL_TEST_DEVICES", "cpu opencl");
-        List<Device> devices = new ArrayList<>(List.of(INTERPRETER));
-        for (String name : names.trim().split("\\s+")) devices.add(Device.open(name));
-        return devices;
+    /** The program does the same everywhere, whether it returns or throws. */
+    static void agrees(Function<Data, Device.Computation<?>> setUp) {
+        agrees(setUp, true);
     }
 
     /** The program, which returns normally, does the same everywhere. */
@@ -113,7 +112,7 @@ final class Harness {
     private static String fault(Throwable thrown) {
         StringBuilder fault = new StringBuilder(String.valueOf(thrown.getMessage()));
         for (StackTraceElement frame : thrown.getStackTrace()) {
-            if (frame.getClassName().equals(Harness.class.getName())) break;
+            if (List.of(Harness.class.getName(), Device.class.getName()).contains(frame.getClassName())) break;
             if (frame.getClassName().startsWith("java.") || frame.getClassName().startsWith("jdk.")) continue;
             fault.append(" at ").append(frame.getClassName()).append('.').append(frame.getMethodName());
             fault.append(' ').append(frame.getFileName()).append(':').append(frame.getLineNumber());

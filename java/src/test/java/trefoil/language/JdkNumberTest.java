@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import trefoil.Device;
+import trefoil.support.Compiled;
 
 /** Every exact method from numbers to a number that the running JDK has, against that JDK. */
 class JdkNumberTest {
