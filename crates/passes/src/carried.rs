@@ -72,7 +72,12 @@ struct Trip {
 
 impl Trip {
     fn new(f: &Function, body: Region, again: bool) -> Self {
-        let mut trip = Self { body, facts: BTreeMap::from([(f[body].yields[0], again)]) };
+        Self { body, facts: BTreeMap::new() }.supposing(f, f[body].yields[0], again)
+    }
+
+    fn supposing(&self, f: &Function, condition: Value, holds: bool) -> Self {
+        let mut trip = Self { body: self.body, facts: self.facts.clone() };
+        trip.facts.insert(condition, holds);
         // What follows from one fact may depend on another.
         for _ in 0..MAX_DEPTH {
             let known = trip.facts.iter();
@@ -90,6 +95,10 @@ impl Trip {
             Op::Unary(Unary::Not) => vec![(inst.operands[0], !holds)],
             Op::Binary(op @ (Binary::And | Binary::Or)) if holds == (op == Binary::And) => {
                 inst.operands.iter().map(|&part| (part, holds)).collect()
+            }
+            Op::Binary(Binary::And | Binary::Or) => {
+                let is_ruled_out = |side: &usize| self.truth(f, inst.operands[1 - side]) == Some(!holds);
+                (0..2).filter(is_ruled_out).map(|side| (inst.operands[side], holds)).collect()
             }
             Op::If => {
                 let yielded = [0, 1].map(|arm| f[inst.regions[arm]].yields[at]);
@@ -124,6 +133,13 @@ impl Trip {
         simpler.or_else(|| is_in_scope.then(|| rewriter.value(value)))
     }
 
+    /// Whether a select gives its second choice either way, as `a ? (b ? x : y) : y` does unless `a && b`.
+    fn arms_agree(&self, f: &Function, select: &[Value]) -> bool {
+        let Some((Op::Select, inner)) = f.expression(select[1]) else { return false };
+        let holds = self.supposing(f, select[0], true).truth(f, inner[0]);
+        holds.is_some_and(|holds| inner[if holds { 1 } else { 2 }] == select[2])
+    }
+
     fn recompute(&self, rewriter: &mut Rewriter, value: Value, depth: u32) -> Option<Value> {
         let old = rewriter.old;
         let Definition::Result(inst, at) = old[value].definition else { return None };
@@ -133,6 +149,9 @@ impl Trip {
         match (&data.op, arm) {
             (Op::If, Some(arm)) => self.value(rewriter, old[data.regions[arm]].yields[at], depth),
             (Op::Select, Some(arm)) => self.value(rewriter, data.operands[1 + arm], depth),
+            (Op::Select, None) if self.arms_agree(old, &data.operands) => {
+                self.value(rewriter, data.operands[2], depth)
+            }
             (op, _) if op.is_cheap() => {
                 let operands = data.operands.iter().map(|&operand| self.value(rewriter, operand, depth));
                 let operands = operands.collect::<Option<Values>>()?;

@@ -6,9 +6,16 @@ use trefoil_ir::{Binary, Function, InstData, Op, Region, Rewriter, Scalar, Unary
 /// The trips assumed of a loop whose bounds are not known in advance.
 pub(super) const UNKNOWN_TRIPS: i128 = 128;
 
-/// The number of instructions in a region, at any depth.
+/// The number of instructions in a region, at any depth, but for free ones.
 pub fn size(f: &Function, region: Region) -> usize {
-    f.walk(region).count()
+    f.walk(region).filter(|&inst| !is_free(f, &f[inst])).count()
+}
+
+/// Whether an instruction makes no code, since it only changes an integer's signedness.
+pub fn is_free(f: &Function, inst: &InstData) -> bool {
+    let Op::Cast(to) = inst.op else { return false };
+    let from = f.scalar(inst.operands[0]);
+    from.is_int() && to.is_int() && from.bits() == to.bits()
 }
 
 /// Emits an `f64` estimate of the operations in one run of an old region, ahead of that region.

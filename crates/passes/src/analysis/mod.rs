@@ -17,7 +17,7 @@ mod workload;
 pub use bounds::{Bounds, Claim, Edge, Side, Terms};
 pub use byte_ranges::ByteRanges;
 pub use checks::kept_checks;
-pub use cost::{size, work};
+pub use cost::{is_free, size, work};
 pub use footprint::{Footprints, Span};
 pub use histograms::histograms;
 pub use lanes::{Lanes, Shape};

@@ -166,6 +166,26 @@ fn a_counter_stays_uniform_when_lanes_break() {
 }
 
 #[test]
+fn a_counter_that_two_tests_guard_is_left_behind_as_it_is() {
+    let f = simplify(&separate_carried(&function(
+        "fn @f(%n: u32) -> u32 {
+            %steps = loop (%k = 0u32) {
+                %is_early = lt %k, 256
+                %square = mul %k, %k
+                %is_small = le %square, %n
+                %later = add %k, 1
+                %if_early = select %is_small, %later, %k
+                %next = select %is_early, %if_early, %k
+                %goes_on = and %is_early, %is_small
+                yield %next while %goes_on
+            }
+            return %steps
+        }",
+    )));
+    assert_eq!(count(&f, f.body, |op| *op == Op::Select), 0);
+}
+
+#[test]
 fn a_flat_index_becomes_rows_and_columns() {
     let f = simplify(&unflatten(&function(
         "fn @f(%n: u64, %width: u64, %scale: [f32], %shift: [f32], %out: mut [f32]) {

@@ -74,3 +74,16 @@ fn unrolling_turns_weights_into_constants() {
     )));
     assert_eq!(f.int_constant(f[f.body].yields[0]), Some(321));
 }
+
+#[test]
+fn a_masked_byte_is_an_unsigned_one() {
+    let f = function(
+        "fn @f(%byte: i8) -> u64, i32 {
+            %wide = cast i32 %byte  %whole = and %wide, 255  %index = cast u64 %whole  %more = and %wide, 511
+            return %index, %more
+        }",
+    );
+    assert_eq!(count(&f, f.body, |op| *op == Op::Binary(Binary::And)), 1);
+    let (_, bits) = f.expression(f[f.body].yields[0]).unwrap();
+    assert_eq!(f.scalar(bits[0]), trefoil_ir::Scalar::U8);
+}

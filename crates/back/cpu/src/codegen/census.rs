@@ -8,7 +8,7 @@ use super::{
 use crate::isa::Isa;
 use std::collections::BTreeMap;
 use trefoil_ir::{Function, InstData, Op, Region, Scalar, Value};
-use trefoil_passes::analysis::{Lanes, Roots, Shape};
+use trefoil_passes::analysis::{Lanes, Roots, Shape, is_free};
 
 /// The trips assumed of an inner loop, and the most that a nest of them counts for.
 const TRIPS: f64 = 8.0;
@@ -101,7 +101,7 @@ impl Counter<'_> {
         let f = self.f;
         // For each record that is stored to, its stride and the number of stores.
         let mut records: BTreeMap<Record, (f64, f64)> = BTreeMap::new();
-        for &inst in &f[region].insts {
+        for &inst in f[region].insts.iter().filter(|&&inst| !is_free(f, &f[inst])) {
             let data = &f[inst];
             self.census.size += 1;
             match (&data.op, self.stride(data)) {
@@ -120,7 +120,6 @@ impl Counter<'_> {
                         self.census.local_bytes.saturating_add(bytes.unwrap_or(u64::MAX));
                 }
                 (Op::Accumulate(_) | Op::Print(_), _) => self.add(weight, [0.0, LANE_IN_TURN, 2.0]),
-                (&Op::Cast(to), _) if only_changes_sign(f.scalar(data.operands[0]), to) => {}
                 (Op::Check(..), _) => {
                     self.census.varying_checks += usize::from(self.is_varying(data.operands[0]));
                     self.add(weight, [1.0, 0.0, 1.0]);
@@ -205,8 +204,4 @@ impl Counter<'_> {
             _ => self.shapes.access_stride(inst),
         }
     }
-}
-
-fn only_changes_sign(from: Scalar, to: Scalar) -> bool {
-    from.is_int() && to.is_int() && from.bits() == to.bits()
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{abi::ENTRY, isa::Isa};
 use std::collections::{HashMap, HashSet};
-use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Value};
+use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::{Ranges, Roots, Shape};
 use trefoil_runtime::Site;
 
@@ -43,6 +43,8 @@ pub struct Lowering<'a> {
     pub gang: Gang,
     /// The `Interior` that is known to hold in the iterations being lowered.
     pub interior_test: Option<Inst>,
+    /// The latest parallel loop's index with its type, and the same in a word. LLVM cannot tell that the first never wraps.
+    pub widened_index: Option<(Scalar, [Reg; 2])>,
     /// In a kernel, whether other parts may be running.
     pub is_shared: Option<Reg>,
     /// Returns to the host, which knows the reason.
@@ -70,6 +72,7 @@ impl<'a> Lowering<'a> {
             values: HashMap::new(),
             gang: Gang::single(stop),
             interior_test: None,
+            widened_index: None,
             is_shared: None,
             stop,
             stack_arrays: StackArrays::new(f, &roots),
@@ -187,7 +190,14 @@ impl<'a> Lowering<'a> {
         }
         let part = |part: usize| {
             let operands: Regs = operands.iter().map(|operand| operand[part]).collect();
-            let result = self.out.pure(self.f, inst, &operands, uniform);
+            let result = match (&inst.op, self.widened_index) {
+                (Op::Cast(Scalar::U64 | Scalar::I64), Some((ty, [index, wide])))
+                    if (self.f.scalar(inst.operands[0]), operands[0]) == (ty, index) =>
+                {
+                    wide
+                }
+                _ => self.out.pure(self.f, inst, &operands, uniform),
+            };
             // LLVM's strength reduction would look through these, and may compute them anew on each trip.
             let is_opaque = matches!(
                 inst.op,

@@ -5,7 +5,7 @@ use super::{
     function::Lowering,
     gang::Gang,
     reduce::Reductions,
-    register::Reg,
+    register::{Reg, Ty},
     schedule::{Schedule, Step},
     writer::Variable,
 };
@@ -140,6 +140,11 @@ impl Lowering<'_> {
         let distance = self.out.resize(number, start.ty.bits(), false);
         let index = self.out.binary("add", start, distance);
         self.values.insert(self.f[body].params[0], [index][..].into());
+        let ty = self.f.scalar(progress.inst.operands[0]);
+        self.widened_index = (start.ty != Ty::WORD).then(|| {
+            let start = self.out.resize(start, 64, ty.is_signed());
+            (ty, [index, self.out.binary("add", start, number)])
+        });
         let mask = self.gang.mask.clone();
 
         self.region(body);

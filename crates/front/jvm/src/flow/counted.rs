@@ -18,8 +18,10 @@ pub(crate) struct Counted {
     pub step: Step,
     pub body: usize,
     pub exit: usize,
-    /// Whether the loop touches arrays or makes calls.
+    /// Whether the loop touches arrays, or makes calls that may.
     pub may_index: bool,
+    /// Whether it may end early, and the counter is read afterwards.
+    pub is_search: bool,
 }
 
 #[derive(Clone)]
@@ -83,10 +85,19 @@ impl Finder<'_> {
         };
         let mut instrs =
             found.members.iter().flat_map(|&member| &code.instrs[flow.blocks[member].instrs.clone()]);
-        let may_index = instrs
-            .any(|instr| matches!(instr, Instr::LoadElement(_) | Instr::StoreElement(_) | Instr::Invoke(..)));
+        let may_index = instrs.any(|instr| match instr {
+            Instr::Invoke(_, callee) => &*callee.class != "java/lang/Math",
+            _ => matches!(instr, Instr::LoadElement(_) | Instr::StoreElement(_)),
+        });
+        let leads_out = |&member: &usize| {
+            flow.blocks[member]
+                .successors
+                .iter()
+                .any(|&to| !found.members.contains(&to) && flow.webs.is_live(counter, to))
+        };
+        let is_search = found.members.iter().filter(|&&member| member != self.header).any(leads_out);
         (approaches && !matches!(op, Compare::Eq | Compare::Ne) && ty.bits() <= compared.bits())
-            .then_some(Counted { counter, ty, op, bound, step, body, exit, may_index })
+            .then_some(Counted { counter, ty, op, bound, step, body, exit, may_index, is_search })
     }
 
     /// Of the two operands that these instructions compute, one is a variable that the loop assigns, and

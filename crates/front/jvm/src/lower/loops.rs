@@ -179,7 +179,9 @@ impl Lowerer<'_, '_> {
 
     /// The iterations, unless the loop is better left as it is written.
     fn trips(&mut self, header: usize, found: &Loop, counted: &Counted) -> Lowering<Option<Trips>> {
-        if !found.is_parallel && matches!(counted.step, Step::Computed(..)) {
+        // A search would carry its counter beside the index, which only pays if that saves checks.
+        let is_bare_search = counted.is_search && !counted.may_index;
+        if !found.is_parallel && (is_bare_search || matches!(counted.step, Step::Computed(..))) {
             return Ok(None);
         }
         let bound = self.evaluate(counted.bound.clone())?;

@@ -101,7 +101,8 @@ class ProcessTest {
         }
 
         private static void callOften(ExecutorService threads, Device device, int calls) throws Exception {
-            Callable<Object> work = Executors.callable(() -> IntStream.range(0, calls / 8).forEach(i -> call(device, i)));
+            Callable<Object> work =
+                    Executors.callable(() -> IntStream.range(0, calls / 8).forEach(i -> call(device, i)));
             for (Future<Object> end : threads.invokeAll(IntStream.range(0, 8).mapToObj(i -> work).toList())) end.get();
         }
 
@@ -174,7 +175,8 @@ class ProcessTest {
                         }
                     }
                 }""", "-p", jar.toString(), descriptor.toString());
-        Child child = Child.java(folder, "--enable-native-access=trefoil", "-p", "trefoil.jar:app", "-m", "app/app.Main");
+        Child child =
+                Child.java(folder, "--enable-native-access=trefoil", "-p", "trefoil.jar:app", "-m", "app/app.Main");
         assertEquals("Sum[total=6]", child.succeeded());
     }
 }

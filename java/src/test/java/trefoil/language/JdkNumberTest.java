@@ -26,7 +26,8 @@ class JdkNumberTest {
             "exp", "expm1", "log", "log10", "log1p", "pow", "cbrt", "hypot", "random");
 
     private static List<Method> methods() {
-        return Stream.of(Math.class, Integer.class, Long.class, Short.class, Byte.class, Float.class, Double.class, Boolean.class)
+        return Stream.of(Math.class, Integer.class, Long.class, Short.class, Byte.class,
+                Float.class, Double.class, Boolean.class)
                 .flatMap(owner -> Arrays.stream(owner.getMethods()))
                 .filter(method -> Modifier.isStatic(method.getModifiers()) && !INEXACT.contains(method.getName()))
                 .filter(method -> method.getReturnType().isPrimitive())
@@ -37,16 +38,19 @@ class JdkNumberTest {
 
     /** A class whose method {@code of} gives a program that calls one of the methods. */
     private static String source(List<Method> methods) {
-        StringBuilder source = new StringBuilder("public class Calls { public static trefoil.Device.Computation<?> of(");
+        StringBuilder source =
+                new StringBuilder("public class Calls { public static trefoil.Device.Computation<?> of(");
         source.append("int which, long i0, long i1, long i2, double f0, double f1, double f2) { switch (which) {\n");
         for (int which = 0; which < methods.size(); which++) {
             Method method = methods.get(which);
             List<String> arguments = new ArrayList<>();
             for (Class<?> type : method.getParameterTypes()) {
                 int at = arguments.size();
-                arguments.add(type == boolean.class ? "i" + at + " > 0" : "(" + type + ") " + (isFloat(type) ? "f" : "i") + at);
+                arguments.add(
+                        type == boolean.class ? "i" + at + " > 0" : "(" + type + ") " + (isFloat(type) ? "f" : "i") + at);
             }
-            String call = method.getDeclaringClass().getName() + "." + method.getName() + "(" + String.join(", ", arguments) + ")";
+            String call = method.getDeclaringClass().getName() + "." + method.getName()
+                    + "(" + String.join(", ", arguments) + ")";
             source.append("case ").append(which).append(": return () -> ").append(call).append(";\n");
         }
         return source.append("} return null; } }").toString();
@@ -66,13 +70,15 @@ class JdkNumberTest {
                     .findFirst()
                     .orElseThrow();
             long[] integers = Arrays.copyOf(NumberTest.INTEGERS, NumberTest.FLOATS.length);
-            System.arraycopy(new long[] {-1074, -1030, -149, 1100, 2098, 0x7c00, 0x3c01}, 0, integers, NumberTest.INTEGERS.length, 7);
+            System.arraycopy(new long[] {-1074, -1030, -149, 1100, 2098, 0x7c00, 0x3c01},
+                    0, integers, NumberTest.INTEGERS.length, 7);
             double[] floats = NumberTest.FLOATS;
             for (int which = 0; which < methods.size(); which++) {
                 int arity = methods.get(which).getParameterCount(), n = floats.length;
                 for (int turn = 0; turn < (arity == 1 ? n : n * n); turn++) {
                     int a = turn % n, b = turn / n, c = (7 * a + 3 * b) % n;
-                    Object[] arguments = {which, integers[a], integers[b], integers[c], floats[a], floats[b], floats[c]};
+                    Object[] arguments =
+                            {which, integers[a], integers[b], integers[c], floats[a], floats[b], floats[c]};
                     Device.Computation<?> program = (Device.Computation<?>) of.invoke(null, arguments);
                     String call = methods.get(which) + " " + Arrays.toString(arguments);
                     assertEquals(outcome(program::call), outcome(() -> Harness.INTERPRETER.call(program)), call);

@@ -47,7 +47,8 @@ class NumberTest {
 
     private static double[] onFloats(double a, double b) {
         float f = (float) a, g = (float) b;
-        int order = (f < g ? 1 : 0) + (f <= g ? 2 : 0) + (!(a > b) ? 4 : 0) + (a >= b || a != b ? 8 : 0) + (f == g ? 16 : 0);
+        int order = (f < g ? 1 : 0) + (f <= g ? 2 : 0) + (!(a > b) ? 4 : 0)
+                + (a >= b || a != b ? 8 : 0) + (f == g ? 16 : 0);
         return new double[] {
             f + g, f * g, f / g, f % g, a - b, a / b, a % b, -f, order, (int) a, (long) f, (byte) f, (char) a,
             (float) (long) a, (float) ((double) f / g), (float) (f * 0.1), (float) (f * 0.5 + g), (float) Math.sqrt(f)
@@ -109,14 +110,16 @@ class NumberTest {
     }
 
     private static void assertClose(double expected, double actual, double ulp, String place) {
-        boolean isClose = Double.compare(expected, actual) == 0 || expected != 0 && Math.abs(expected - actual) <= 2 * ulp;
+        boolean isClose = Double.compare(expected, actual) == 0
+                || expected != 0 && Math.abs(expected - actual) <= 2 * ulp;
         assertTrue(isClose, place + ": " + expected + " but was " + actual);
     }
 
     @Test
     void aFunctionOfAFloatThatIsCastBackIsComputedInFloats() {
         float[] x = new float[1];
-        String ir = Harness.INTERPRETER.ir(() -> x[0] = (float) Math.pow((float) Math.sqrt(x[0]), (float) Math.sin(x[0])));
+        String ir = Harness.INTERPRETER.ir(
+                () -> x[0] = (float) Math.pow((float) Math.sqrt(x[0]), (float) Math.sin(x[0])));
         assertTrue(ir.contains("powf") && !ir.contains("f64"), ir);
     }
 }

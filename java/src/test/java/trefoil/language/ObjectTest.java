@@ -224,7 +224,8 @@ class ObjectTest {
                 return () -> {
                     Function<Integer, Long> wide = Long::valueOf;
                     BiFunction<Float, Float, Vec> make = Vec::new;
-                    IntUnaryOperator both = rule.andThen(a -> a + wide.apply(a).intValue() + (int) make.apply(1f, 2f).y);
+                    IntUnaryOperator both =
+                            rule.andThen(a -> a + wide.apply(a).intValue() + (int) make.apply(1f, 2f).y);
                     each(6, i -> each(6, j -> x[6 * i + j] = both.applyAsInt(x[6 * i + j])));
                 };
             });
@@ -238,10 +239,12 @@ class ObjectTest {
         computes(data -> {
             int[] x = data.ints(2);
             return () -> {
-                Pair<Body, Double> pair = new Pair<>(new Body(new Vec(x[0], -0f), x[1], 'q', true), x[0] > 0 ? 0.5 : null);
+                Pair<Body, Double> pair =
+                        new Pair<>(new Body(new Vec(x[0], -0f), x[1], 'q', true), x[0] > 0 ? 0.5 : null);
                 System.out.println(pair);
                 Pair<Body, Double> other = new Pair<>(pair.first, 0.5);
-                return new Pair<>(pair.hashCode(), new Pair<>(pair.equals(other), Objects.equals(Vec.ZERO, new Vec(0, 0))));
+                return new Pair<>(
+                        pair.hashCode(), new Pair<>(pair.equals(other), Objects.equals(Vec.ZERO, new Vec(0, 0))));
             };
         });
     }
