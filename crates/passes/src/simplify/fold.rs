@@ -217,10 +217,17 @@ impl Simplifier<'_> {
             _ if a == b => Some(matches!(op, Compare::Eq | Compare::Le | Compare::Ge)),
             _ if self.is_below(a, b) => Some(matches!(op, Compare::Lt | Compare::Le | Compare::Ne)),
             _ if self.is_below(b, a) => Some(matches!(op, Compare::Gt | Compare::Ge | Compare::Ne)),
+            Compare::Eq | Compare::Ne if self.steps_over(a, b) => Some(op == Compare::Ne),
             _ => range_a.compare(op, range_b),
         };
         if let Some(answer) = answer {
             return Some(self.rewriter.new.literal(answer));
+        }
+        if matches!(op, Compare::Eq | Compare::Ne)
+            && self.int(b) == Some(0)
+            && let Some(size) = self.but_for_sign(a)
+        {
+            return Some(self.pure(Op::Compare(op), &[size, b]));
         }
         // What was widened may be compared as it was.
         let (Op::Cast(_), source) = self.expression(a)? else { return None };
@@ -232,6 +239,19 @@ impl Simplifier<'_> {
             let b = self.pure(Op::Cast(narrow), &[b]);
             self.pure(Op::Compare(op), &[source[0], b])
         })
+    }
+
+    /// Whether a counter never meets a constant, as an odd one never meets 0, even when it wraps.
+    fn steps_over(&self, counter: Value, constant: Value) -> bool {
+        let known = self.low_bits.get(&counter).zip(self.int(constant));
+        known.is_some_and(|(&[mask, start], constant)| (start ^ constant) & mask != 0)
+    }
+
+    /// `x`, if a value is `c ? -x : x`.
+    fn but_for_sign(&self, value: Value) -> Option<Value> {
+        let (Op::Select, choice) = self.expression(value)? else { return None };
+        let (Op::Unary(Unary::Neg), negated) = self.expression(choice[1])? else { return None };
+        (negated[0] == choice[2]).then_some(choice[2])
     }
 
     /// Whether `index` counts up to `limit`, or to the least of it and others.

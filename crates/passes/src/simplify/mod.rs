@@ -37,6 +37,7 @@ fn run(f: &Function, forwards_stores: bool) -> Function {
         expressions: HashMap::new(),
         facts: HashMap::new(),
         loop_bounds: HashMap::new(),
+        low_bits: HashMap::new(),
         loops: Vec::new(),
         elements: HashMap::new(),
         versions: HashMap::new(),
@@ -54,6 +55,8 @@ struct Simplifier<'a> {
     /// The conditions that are known for the rest of a region.
     facts: HashMap<Value, (bool, Region)>,
     loop_bounds: HashMap<Value, [Value; 2]>,
+    /// For a counter that steps by a multiple of a power of two: the mask of the bits below that, and its start.
+    low_bits: HashMap<Value, [i128; 2]>,
     /// The depths of the open regions that are bodies of loops.
     loops: Vec<usize>,
     /// What `(array, index, type)` is known to hold.
@@ -277,6 +280,14 @@ impl Simplifier<'_> {
             })
             .collect();
         unchanged.iter().for_each(|&at| arguments[first + at] = initial[at]);
+        for (at, (&param, &start)) in body.params[first..].iter().zip(initial).enumerate() {
+            if let Some((Op::Binary(Binary::Add), &[counter, step])) = old.expression(body.yields[1 + at])
+                && counter == param
+                && let (Some(start), Some(step)) = (self.int(start), old.int_constant(step))
+            {
+                self.low_bits.insert(params[first + at], [!step & (step - 1), start]);
+            }
+        }
         let yields = self.splice(data.regions[0], &arguments);
         let yields: Values = yields.into_iter().map(|value| self.with_facts(value)).collect();
         self.loops.pop();

@@ -87,3 +87,21 @@ fn a_masked_byte_is_an_unsigned_one() {
     let (_, bits) = f.expression(f[f.body].yields[0]).unwrap();
     assert_eq!(f.scalar(bits[0]), trefoil_ir::Scalar::U8);
 }
+
+#[test]
+fn a_counter_never_meets_what_it_steps_over() {
+    for (start, step, checks) in [(3, 2, 0), (-6, 4, 0), (4, 2, 1), (3, 3, 1), (-8, -12, 1)] {
+        let f = function(&format!(
+            "fn @f(%end: i32) {{
+                %last = loop (%d = {start}i32) {{
+                    %holds = ne %d, 0
+                    check division %holds, \"zero\"
+                    %next = add %d, {step}
+                    %again = ne %next, %end
+                    yield %next while %again
+                }}
+            }}"
+        ));
+        assert_eq!(count(&f, f.body, is_check), checks, "from {start} by {step}");
+    }
+}

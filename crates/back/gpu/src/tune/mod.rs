@@ -16,6 +16,7 @@ mod narrow;
 mod neighbours;
 mod prologue;
 mod races;
+mod sums;
 #[cfg(test)]
 mod tests;
 mod uniform;
@@ -90,7 +91,8 @@ fn expand_math(f: &Function, module: &mut Module) -> Option<Function> {
 fn accesses(f: Function, assumed: Assumed) -> (Function, Vec<Demand>) {
     let f = counted::count_trips(&f).map_or(f, |f| simplify(&f));
     let f = unroll::unroll(&f).map_or(f, |f| simplify(&f));
-    merge::merge(&simplify(&narrow::narrow(&f, assumed.short_arrays)), assumed.aligned)
+    let f = simplify(&narrow::narrow(&f, assumed.short_arrays));
+    merge::merge(&sums::share(&f).map_or(f, |f| simplify(&f)), assumed.aligned)
 }
 
 /// Whether any instruction passes the test.

@@ -134,3 +134,23 @@ fn an_index_from_a_written_array_is_loaded_once() {
     let case = Case::new(f, ALL);
     assert_eq!([ThreadOp::LoadOnce(U32).into(), Op::Load(U32)].map(|op| case.count(op)), [1, 2]);
 }
+
+#[test]
+fn equal_indices_share_a_load_however_they_are_written() {
+    let f = function(&[Type::Array(U32), Type::Array(U32), Scalar::I32.into()], |b, i, p| {
+        let row = b.cast(Scalar::I32, i);
+        let next = b.binary_int(Binary::Add, row, 1);
+        let [own, below] = [row, next].map(|row| b.binary(Binary::Mul, row, p[2]));
+        let indices = [b.binary(Binary::Add, own, p[2]), below, own].map(|start| {
+            let index = b.binary(Binary::Add, start, row);
+            b.cast(Scalar::U64, index)
+        });
+        let [first, same, other] = indices.map(|index| b.load(U32, p[0], index));
+        let product = b.binary(Binary::Mul, first, same);
+        let sum = b.binary(Binary::Add, product, other);
+        b.store(p[1], i, sum);
+    });
+    let case = Case::new(f, ALL);
+    assert_eq!(case.count(Op::Load(U32)), 2);
+    case.compare(5, &[noise(1, 400), noise(2, 400)], &[7i32.into()]);
+}

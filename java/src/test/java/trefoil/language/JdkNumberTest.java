@@ -46,8 +46,8 @@ class JdkNumberTest {
             List<String> arguments = new ArrayList<>();
             for (Class<?> type : method.getParameterTypes()) {
                 int at = arguments.size();
-                arguments.add(
-                        type == boolean.class ? "i" + at + " > 0" : "(" + type + ") " + (isFloat(type) ? "f" : "i") + at);
+                String number = (isFloat(type) ? "f" : "i") + at;
+                arguments.add(type == boolean.class ? number + " > 0" : "(" + type + ") " + number);
             }
             String call = method.getDeclaringClass().getName() + "." + method.getName()
                     + "(" + String.join(", ", arguments) + ")";
