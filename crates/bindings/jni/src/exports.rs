@@ -88,7 +88,7 @@ natives! {
     env;
 
     fn hasLlvm() -> bool { Ok(trefoil_devices::has_llvm()) }
-    fn offerLlvm(folder: Object) -> () { Ok(trefoil_devices::offer_llvm(env.text(&folder).into())) }
+    fn offerLlvm(folder: Object) -> () { trefoil_devices::offer_llvm(env.text(&folder).into()); Ok(()) }
     fn list() -> Option<Object> { returned(listings(env)) }
 
     fn open(name: Object) -> Handle<Opened> { Opened::open(&env.text(&name)).map(Handle::new) }
@@ -97,12 +97,12 @@ natives! {
         let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles } = device.get().stats();
         returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles]))
     }
-    fn close(device: Handle<Opened>) -> () { Ok(device.get().close()) }
-    fn freeDevice(device: Handle<Opened>) -> () { Ok(drop(device.free())) }
+    fn close(device: Handle<Opened>) -> () { device.get().close(); Ok(()) }
+    fn freeDevice(device: Handle<Opened>) -> () { drop(device.free()); Ok(()) }
     fn nextLine(lines: Handle<Lines>) -> Option<Object> { lines.get().next().map_or(Ok(None), |line| returned(env.string(&line))) }
 
     fn newProgram(returns: bool) -> Handle<Translations> { Ok(Handle::new(Translations::new(returns))) }
-    fn freeProgram(program: Handle<Translations>) -> () { Ok(drop(program.free())) }
+    fn freeProgram(program: Handle<Translations>) -> () { drop(program.free()); Ok(()) }
     fn run(device: Handle<Opened>, program: Handle<Translations>, instance: Object) -> Option<Object> {
         Ok(call::run(env, device.get(), program.get().prepare(env, &instance)?)?.map(Local::into_result))
     }

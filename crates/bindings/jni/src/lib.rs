@@ -1,7 +1,7 @@
 //! The native half of Trefoil's jar. Internal: use the jar instead.
 //!
-//! A call [surveys](survey) what the program's object refers to, finds or makes the [translation](program) for
-//! that shape, [runs](call) it, and turns the outcome into Java's [values](make) and exceptions.
+//! A call surveys what the program's object refers to (`survey`), finds or makes the translation for that shape
+//! (`program`), runs it (`call`), and turns the outcome into Java's values and exceptions (`make`).
 
 mod call;
 mod classes;
