@@ -43,8 +43,8 @@
         <version>3.5.2</version>
         <configuration>
           <failIfNoTests>true</failIfNoTests>
-          <!-- The runner then loads all classes with a loader of its own. -->
-          <useSystemClassLoader>false</useSystemClassLoader>
+          <!-- In the JVM of Maven, the runner loads all classes with a loader of its own. -->
+          <forkCount>0</forkCount>
         </configuration>
       </plugin>
       <plugin>
