@@ -13,43 +13,11 @@ use crate::{
 };
 use smallvec::SmallVec;
 use std::{
-    sync::{
-        Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard},
     time::Instant,
 };
 use trefoil_ir::{Error, Scalar};
 use trefoil_runtime::{Argument, ArrayRef, Device, Memory, Results};
-
-/// For so long a call may keep the JVM from collecting garbage, however small its arrays.
-const SHORT_NANOSECONDS: u64 = 2_000_000;
-
-/// How long a translation's last call took.
-///
-/// While a call works on Java's arrays in place, other threads may have to wait for a garbage collection. So
-/// it does that only if it will be short, or no longer than copying them, which holds the collector up too.
-#[derive(Default)]
-pub struct Pace {
-    device: AtomicU64,
-    bytes: AtomicU64,
-    nanoseconds: AtomicU64,
-}
-
-impl Pace {
-    fn allows_pinning(&self, device: u64, bytes: u64) -> bool {
-        // Work often grows with the square of the data.
-        let growth = bytes.div_ceil(self.bytes.load(Relaxed).max(1));
-        let expected = self.nanoseconds.load(Relaxed).saturating_mul(growth.saturating_mul(growth));
-        self.device.load(Relaxed) == device && expected <= SHORT_NANOSECONDS.max(bytes)
-    }
-
-    fn note(&self, device: u64, bytes: u64, started: Instant) {
-        self.device.store(device, Relaxed);
-        self.bytes.store(bytes, Relaxed);
-        self.nanoseconds.store(started.elapsed().as_nanos() as u64, Relaxed);
-    }
-}
 
 pub fn run(
     env: Env,
@@ -136,7 +104,7 @@ fn launch(
         .filter(|(pool, ..)| pool.block.is_none())
         .map(|&(pool, element, _)| size(pool, element))
         .sum();
-    let may_pin = !translation.prints && translation.pace.allows_pinning(id, bytes);
+    let may_pin = !translation.prints && translation.pace.allows_pinning(id, bytes, inputs);
     let mut lent: SmallVec<[Lent; 8]> = SmallVec::new();
     for &(pool, element, is_mutable) in &used {
         lent.push(match &pool.parts[..] {
@@ -189,8 +157,9 @@ fn launch(
     }
     let started = Instant::now();
     let outcome = device.run(program, &mut arguments);
-    translation.pace.note(id, bytes, started);
+    let elapsed = started.elapsed();
     drop((arguments, blocks));
+    translation.pace.note(id, bytes, inputs, elapsed);
 
     lent.iter_mut().filter(|lent| matches!(lent, Lent::Pinned(_))).for_each(|lent| *lent = Lent::Unpinned);
     for (lent, &(pool, element, _)) in lent.iter().zip(&used) {

@@ -13,6 +13,7 @@ mod identity;
 mod jni;
 mod kept;
 mod make;
+mod pace;
 mod program;
 mod survey;
 mod upcalls;

@@ -1,10 +1,10 @@
 //! The translations of one class of programs: one for each shape of the heap that its calls have met.
 
 use crate::{
-    call::Pace,
     classes::Classes,
     failure::{Failure, Outcome},
     jni::{Env, Object},
+    pace::Pace,
     survey::{Census, survey},
 };
 use std::{
@@ -148,7 +148,14 @@ impl Translations {
                 f.params().iter().map(|param| used.contains(param)).collect(),
                 f.contains(f.body, |op| matches!(op, Op::Print(_))),
             );
-            Translation { shape: shape.clone(), program, outputs, uses, prints, pace: Pace::default() }
+            Translation {
+                shape: shape.clone(),
+                program,
+                outputs,
+                uses,
+                prints,
+                pace: Pace::new(shape.inputs.len()),
+            }
         }))
     }
 }

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -119,6 +120,28 @@ class DeviceTest {
             thread.join();
         } catch (InterruptedException interrupted) {
             throw new IllegalStateException(interrupted);
+        }
+    }
+
+    private static void addOften(int steps, int[] x) {
+        for (int step = 0; step < steps; step++) add(1, x);
+    }
+
+    /** In place, it would hold up the collector. Another thread would then see its steps. */
+    @Test
+    void aCallWithManyMoreStepsWorksOnACopy() throws InterruptedException {
+        try (Device device = Device.open("interp")) {
+            int[] x = new int[1];
+            IntConsumer call = steps -> device.run(() -> addOften(steps, x));
+            for (int round = 0; round < 10; round++) call.accept(1);
+            Thread caller = new Thread(() -> call.accept(200_000));
+            caller.start();
+            while (caller.isAlive()) {
+                int seen = x[0];
+                assertTrue(seen == 10 || seen == 200_010, "saw " + seen);
+                caller.join(1);
+            }
+            assertEquals(200_010, x[0]);
         }
     }
 }
