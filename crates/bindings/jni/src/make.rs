@@ -10,7 +10,7 @@ use crate::{
 use std::{collections::HashMap, sync::atomic::Ordering};
 use trefoil_ir::{Constant, Error};
 use trefoil_jvm::{
-    Elements, Entry, Layout, Member, Output, Outputs, Span,
+    Elements, Entry, Fault, Layout, Member, Output, Outputs, Span,
     descriptor::{Name, Primitive},
 };
 
@@ -124,17 +124,30 @@ impl<'a> Maker<'a> {
     /// What to throw for a call's error.
     pub fn exception(&mut self, outputs: &Outputs, error: Error) -> Outcome<Failure> {
         let trace = outputs.trace(&error);
-        let (Some(output), Error::Fault { values, .. }) =
-            (outputs.fault(&error).and_then(|fault| fault.exception.as_ref()), &error)
+        let (Some(Fault { exception: Some(output), patterns, .. }), Error::Fault { values, .. }) =
+            (outputs.fault(&error), &error)
         else {
             return Ok(Failure::Error(Box::new(error), trace.into()));
         };
-        let exception = self.reference(output, values)?.expect("null is not thrown");
+        let mut exception = self.reference(output, values)?.expect("null is not thrown");
         // One that was made before the call has its own trace.
         if !matches!(output, Output::Known(_)) {
             Upcalls::get(self.env)?.retrace(self.env, &exception, trace)?;
         }
+        for trace in patterns {
+            exception = self.match_exception(&exception)?;
+            Upcalls::get(self.env)?.retrace(self.env, &exception, trace)?;
+        }
         Ok(Failure::Thrown(exception.global()?))
+    }
+
+    fn match_exception(&self, cause: &Local) -> Outcome<Local> {
+        let (env, class) = (self.env, self.env.find_class("java/lang/MatchException")?);
+        let text =
+            env.call(cause, env.method(&env.class_of(cause), "toString", "()Ljava/lang/String;", false)?)?;
+        let constructor =
+            env.method(&class, "<init>", "(Ljava/lang/String;Ljava/lang/Throwable;)V", false)?;
+        env.construct(&class, constructor, &[Argument::Reference(text.as_deref()), (&**cause).into()])
     }
 
     /// Stores the elements whose columns differ from what they were. Those are given for the inputs that may change.

@@ -75,7 +75,7 @@ struct Wanted {
 
 impl Wanted {
     fn parse(text: &str) -> Self {
-        let text = text.replace(char::is_whitespace, "").replace("::", ".");
+        let text = text.replace(char::is_whitespace, "").replace("::", ".").replace("...", "[]");
         let (path, params) = text.split_at(text.find('(').unwrap_or(text.len()));
         let (class, name) = path.rsplit_once('.').map_or((None, path), |(class, name)| (Some(class), name));
         Self {

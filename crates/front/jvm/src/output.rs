@@ -51,6 +51,8 @@ pub struct Fault {
     pub exception: Option<Output>,
     /// The calls that lead there, from the inside out.
     pub trace: Vec<Call>,
+    /// The same for each record pattern on the way out, which wraps the exception in a `MatchException`.
+    pub patterns: Vec<Vec<Call>>,
 }
 
 /// The meaning of a function's results and errors.

@@ -212,6 +212,8 @@ pub struct Needs {
     pub identities: bool,
     /// What the program stores in tables, which they need entries for. Arrays of these types are tables.
     pub stored: BTreeMap<Holder, BTreeSet<Content>>,
+    /// The classes of the new objects among those.
+    pub made: BTreeSet<Name>,
     /// The types whose arrays all lie in one pool.
     pub pooled: BTreeSet<Name>,
 }

@@ -24,6 +24,9 @@ use std::{
 };
 use trefoil_ir::{Loc, Source};
 
+/// How Eclipse's compiler starts the names of the table for a switch on an enum, and of the method that fills it.
+pub(crate) const SWITCH_TABLE: &str = "$SWITCH_TABLE$";
+
 /// A class or an interface. Two are equal if their names are.
 pub struct Class {
     /// Its internal name.
@@ -114,6 +117,8 @@ pub(crate) struct Code {
     pub names: Vec<(Scope, Name)>,
     /// The variables that are marked `@Parallel`.
     pub marks: Vec<Scope>,
+    /// The calls of accessors in record patterns, and where a `MatchException` is made of what they throw.
+    pub accessors: Vec<(Range<usize>, usize)>,
     /// A construct that rules the whole method out: its instruction, what it is, and what to write instead.
     pub obstacle: Option<(usize, &'static str, &'static str)>,
 }

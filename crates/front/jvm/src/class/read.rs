@@ -1,6 +1,6 @@
 //! Reads a class file, with `noak`.
 
-use super::{Class, Code, Declared, Instr, Member, Method, Reach, Scope, decode::Decoder};
+use super::{Class, Code, Declared, Instr, Member, Method, Reach, SWITCH_TABLE, Scope, decode::Decoder};
 use crate::descriptor::{Name, Signature, is_type, is_wide};
 use noak::{
     AccessFlags, MStr,
@@ -188,9 +188,19 @@ fn read_code<'a>(decoder: &Decoder<'_, 'a>, id: &Member, raw: &attributes::Code<
         let at = match target {
             TargetInfo::LocalVariable { table } => {
                 // A variable has several ranges only if it is declared without a value.
-                let ranges =
-                    table.into_iter().map(|entry| entry.map(|entry| scope(entry.index(), entry.range())));
-                let mut ranges: Vec<Scope> = ranges.collect::<std::result::Result<_, _>>()?;
+                let mut entries = table.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
+                // But for an initialiser, javac lists the ranges that it has in all constructors.
+                let is_here = |slot: u16, range: std::ops::Range<attributes::Index>| {
+                    let Ok(start @ 1..) = offsets.binary_search(&range.start.as_u32()) else { return false };
+                    matches!(code.instrs[start - 1], Instr::Store(own) if own == slot)
+                        && offsets.binary_search(&range.end.as_u32()).is_ok()
+                };
+                if &*id.name == "<init>" && entries.iter().any(|entry| is_here(entry.index(), entry.range()))
+                {
+                    entries.retain(|entry| is_here(entry.index(), entry.range()));
+                }
+                let mut ranges =
+                    Vec::from_iter(entries.iter().map(|entry| scope(entry.index(), entry.range())));
                 ranges.sort_by_key(|range| range.instrs.start);
                 if let (Some(first), Some(last)) = (ranges.first(), ranges.last()) {
                     code.marks.push(Scope { slot: first.slot, instrs: first.instrs.start..last.instrs.end });
@@ -209,9 +219,12 @@ fn read_code<'a>(decoder: &Decoder<'_, 'a>, id: &Member, raw: &attributes::Code<
         let wraps_accessor =
             matches!(first, Some(Instr::New(class)) if &**class == "java/lang/MatchException");
         let caught = handler.catch_type().map(|class| pool.retrieve(class)).transpose()?;
-        let guards_constant =
-            &*id.name == "<clinit>" && caught.is_some_and(|class| class.name == "java/lang/NoSuchFieldError");
-        if !wraps_accessor && !guards_constant {
+        let guards_constant = (&*id.name == "<clinit>" || id.name.starts_with(SWITCH_TABLE))
+            && caught.is_some_and(|class| class.name == "java/lang/NoSuchFieldError");
+        if wraps_accessor {
+            let guarded = position(handler.start())..position(handler.end());
+            code.accessors.push((guarded, position(handler.handler()) + 1));
+        } else if !guards_constant {
             code.obstacle.get_or_insert((position(handler.start()), TRY.0, TRY.1));
         }
     }

@@ -128,6 +128,9 @@ impl Finder<'_> {
         instrs.clone().all(|at| match self.code.instrs[at] {
             Instr::Load { .. } => !self.found.assigned.contains(&self.flow.webs.at[at]),
             Instr::Store(_) | Instr::Increment(..) => false,
+            Instr::Duplicate { slots: 1, under: 0 } => {
+                matches!(self.code.instrs[instrs.start..at], [.., Instr::New(_)])
+            }
             Instr::Pop(_) | Instr::Duplicate { .. } | Instr::Swap => false,
             _ => self.flow.operands.of[at].iter().all(|source| instrs.contains(source)),
         })
@@ -157,6 +160,7 @@ impl Finder<'_> {
             ),
             _ => Step::Computed(op, amount),
         };
-        (variable == counter && is_first && ty.is_int()).then_some((narrowed.unwrap_or(ty), step))
+        (variable == counter && (is_first || op == Binary::Add) && ty.is_int())
+            .then_some((narrowed.unwrap_or(ty), step))
     }
 }

@@ -47,41 +47,33 @@ fn counted_by(flow: &Flow, mark: &Scope) -> Option<usize> {
 }
 
 /// The enhanced `for` whose element is marked. javac keeps the array, its length and the counter in the three
-/// slots before that.
+/// slots before the element. Eclipse's compiler keeps them after it, in reverse.
 fn walked_by(method: &Method, flow: &Flow, mark: &Scope) -> Option<usize> {
+    use Instr::{Duplicate, Goto, Length, Load, LoadElement, Push, Store};
     let instrs = &method.code().instrs;
     let found = counted_loops(flow).find(|&(header, counted, counter)| {
-        let (before, body) = (&instrs[..flow.blocks[header].instrs.start], &flow.blocks[counted.body].instrs);
-        let [
-            ..,
-            Instr::Store(array),
-            Instr::Load { .. },
-            Instr::Length,
-            Instr::Store(length),
-            Instr::Push(Literal::Number(_)),
-            Instr::Store(_),
-        ] = *before
-        else {
-            return false;
+        let body = &flow.blocks[counted.body].instrs;
+        let is_row = |slots: &[u16]| slots.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
+        let array = match instrs[..flow.blocks[header].instrs.start.min(body.start)] {
+            [.., Store(array), Load { .. }, Length, Store(length), Push(Literal::Number(_)), Store(_)]
+                if is_row(&[array, length, counter, mark.slot]) =>
+            {
+                array
+            }
+            [.., Duplicate { .. }, Store(array), Length, Store(length), Push(_), Store(_), Goto(_)]
+                if mark.slot < counter && is_row(&[counter, length, array]) =>
+            {
+                array
+            }
+            _ => return false,
         };
         // A later loop may use the same slots.
-        let is_element = match instrs[..body.end].get(body.start..mark.instrs.start) {
-            Some(
-                [
-                    Instr::Load { slot: from, .. },
-                    Instr::Load { slot: index, .. },
-                    Instr::LoadElement(_),
-                    ..,
-                    Instr::Store(_),
-                ],
-            ) => (*from, *index) == (array, counter),
+        match instrs[..body.end].get(body.start..mark.instrs.start) {
+            Some([Load { slot: from, .. }, Load { slot: index, .. }, LoadElement(_), .., Store(element)]) => {
+                (*from, *index, *element) == (array, counter, mark.slot)
+            }
             _ => false,
-        };
-        is_element
-            && [length, counter, mark.slot]
-                .into_iter()
-                .zip(1..)
-                .all(|(slot, ahead)| array.checked_add(ahead) == Some(slot))
+        }
     });
     found.map(|(header, ..)| header)
 }

@@ -21,6 +21,10 @@ impl Lowerer<'_, '_> {
         method: &Member,
         mut arguments: Vec<Val>,
     ) -> Lowering<Option<Val>> {
+        if &*method.class == "trefoil/Device" {
+            let message = format!("this calls `Device.{}` inside a program", method.name);
+            return self.refuse(message, "call the plain method, which then runs on the same device");
+        }
         let params = Signature::of(&method.descriptor).params;
         for (argument, ty) in arguments.iter_mut().rev().zip(params.iter().rev()) {
             *argument = self.typed(argument.clone(), scalar(ty))?;
@@ -165,11 +169,13 @@ impl Lowerer<'_, '_> {
     pub(super) fn unsupported_call<T>(&mut self, method: &Member) -> Lowering<T> {
         let (class, call) = (dotted(&method.class), method.spelled_call());
         let help = match (&*class, &*method.name) {
-            ("java.io.PrintStream", _) => "print whole lines, with `System.out.println`",
+            ("java.io.PrintStream", "println") => "print the characters one by one, or join them with `+`",
+            ("java.io.PrintStream" | "java.lang.IO", _) => "print whole lines, with `System.out.println`",
             ("java.lang.StrictMath", _) => "call `Math`, whose functions give the same bits on every device",
             ("java.lang.Math", "random") | ("java.util.Random", _) => {
                 "fill an array before the call, or hash the index"
             }
+            ("java.lang.String", "charAt" | "toCharArray") => "make a `char[]` of it before the call",
             ("java.lang.String", _) => "strings serve for messages alone: join them with `+`",
             _ if is_in_jdk(&method.class) => {
                 "of the JDK, programs may call the numeric methods and a few for arrays"

@@ -1,14 +1,14 @@
 //! Checks, with the exceptions that they stand for. And values on their way out of the function.
 
 use super::{
-    Lowerer, Lowering, Stop,
+    Frame, Lowerer, Lowering, Stop,
     text::shifted,
     value::{Choice, Kind, Val},
 };
 use crate::{
     class::{ENUM, Member},
     descriptor::{Primitive, dotted},
-    output::{Fault, Output},
+    output::{Call, Fault, Output},
 };
 use trefoil_ir::{FaultKind, Piece, Template, Value};
 
@@ -80,9 +80,27 @@ impl Lowerer<'_, '_> {
         values: &[Value],
     ) -> Lowering {
         let number = self.b.literal(self.outputs.faults.len() as u32);
-        self.outputs.faults.push(Fault { exception, trace: self.trace() });
+        self.outputs.faults.push(Fault { exception, trace: self.trace(), patterns: self.patterns() });
         self.b.check(kind, holds, text, &[&[number], values].concat());
         if self.b.int_constant(holds) == Some(0) { Err(Stop::Diverged) } else { Ok(()) }
+    }
+
+    /// The traces of the record patterns whose accessors are running, from the inside out.
+    fn patterns(&self) -> Vec<Vec<Call>> {
+        let shown = self.frames.iter().rev().filter(|frame| !frame.method.is_hidden);
+        let trace = |(inside, Frame { method, at, .. }): (usize, &Frame)| {
+            let (_, handler) = method.code().accessors.iter().find(|(guarded, _)| guarded.contains(at))?;
+            Some([&[method.call(method.line(*handler))], &self.trace()[inside + 1..]].concat())
+        };
+        shown.enumerate().filter_map(trace).collect()
+    }
+
+    /// Unless the condition holds, throws a `NullPointerException` with this string or null as its message.
+    pub(super) fn check_present(&mut self, holds: Value, message: &Val) -> Lowering {
+        let mut values = vec![self.b.literal(0u32)];
+        let constructor = Member::new("java/lang/NullPointerException", "<init>", "(Ljava/lang/String;)V");
+        let exception = Output::Exception(constructor, vec![self.output(message, &mut values)?]);
+        self.fault(FaultKind::Assertion, holds, exception, &values[1..])
     }
 
     /// Refuses to hand out a new object of a class that the JVM does not have.

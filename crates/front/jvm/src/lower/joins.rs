@@ -4,7 +4,7 @@ use super::{
     Lowerer, Lowering, Stop,
     homes::Home,
     reached,
-    value::{Choice, Reference, Val},
+    value::{Choice, Origin, Reference, Val},
 };
 use crate::{descriptor::Name, flow::Web};
 use std::collections::BTreeMap;
@@ -146,11 +146,13 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn set_cell(&mut self, cell: Home, val: Val) {
+        self.writes.push(Origin::Cell(cell));
         self.write_home(cell, &val);
         self.state.cells.insert(cell, val);
     }
 
     pub(super) fn cell(&mut self, cell: Home) -> Lowering<Val> {
+        self.reads.push(Origin::Cell(cell));
         match self.state.cells.get(&cell) {
             Some(val) => Ok(val.clone()),
             None => {

@@ -7,7 +7,7 @@ use super::{
     reached,
     value::{Origin, Val},
 };
-use crate::flow::{Counted, Loop, Step};
+use crate::flow::{Counted, Loop, Step, Web};
 use std::ops::Range;
 use trefoil_ir::{Binary, Compare, Op, Region, Scalar, Type, Value};
 
@@ -31,9 +31,12 @@ impl Lowerer<'_, '_> {
         if let Some(counted) =
             found.counted.as_ref().filter(|_| found.is_parallel || !self.uncounted.contains(&id))
         {
-            let (first_read, first_write) = (self.reads.len(), self.writes.len());
+            let (first_read, first_write, first_home) =
+                (self.reads.len(), self.writes.len(), self.homes.next());
             let trips = self.trips(header, found, counted)?;
-            let (read, has_effects) = (self.reads[first_read..].to_vec(), self.writes.len() > first_write);
+            let read = self.reads[first_read..].to_vec();
+            let is_own = |written: &Origin| matches!(*written, Origin::Cell(cell) if cell >= first_home);
+            let has_effects = !self.writes[first_write..].iter().all(is_own);
             if has_effects && found.is_parallel {
                 return self.refuse(
                     "the bound of this parallel loop writes or prints",
@@ -77,7 +80,8 @@ impl Lowerer<'_, '_> {
             assigned.for_each(|(_, val)| *val = val.loosened());
             state
         };
-        let (mut outline, loc) = (loosened(self.state.clone()), self.b.loc.clone());
+        let (mut before, loc) = (self.state.clone(), self.b.loc.clone());
+        let mut outline = loosened(before.clone());
         let edges_before: Vec<usize> = self.frame().joins.iter().map(|(_, join)| join.edges.len()).collect();
         for _ in 0..MAX_ROUNDS {
             let params = self.b.begin(params);
@@ -102,10 +106,13 @@ impl Lowerer<'_, '_> {
                 edge.cells.retain(|cell, _| outline.cells.contains_key(cell));
                 widened.or(&loosened(edge))
             });
-            if widened == outline {
+            if found.is_parallel && self.open_starts(&mut before, &widened)? {
+                outline = loosened(before.clone());
+            } else if widened == outline {
                 return Ok((region, outline));
+            } else {
+                outline = widened;
             }
-            outline = widened;
             self.frame_mut()
                 .joins
                 .iter_mut()
@@ -118,6 +125,23 @@ impl Lowerer<'_, '_> {
              objects, or a new array of arrays from the iteration before",
             "keep the data in arrays that are made before the loop",
         )
+    }
+
+    /// A reduction may start from a known object, such as `Vec.ZERO`, and go on with new ones. It is of their fields,
+    /// so this takes such starts apart. Returns whether there were any.
+    fn open_starts(&mut self, before: &mut State, later: &State) -> Lowering<bool> {
+        let changes = |(web, val): (&Web, &Val)| {
+            let later = later.locals.get(web).filter(|later| *later != val && self.opens(val, later))?;
+            Some((*web, later))
+        };
+        let starts: Vec<_> = before.locals.iter().filter_map(changes).collect();
+        for &(web, later) in &starts {
+            self.state = before.clone();
+            let opened = self.opened(&before.locals[&web], later)?;
+            self.assign(web, opened)?;
+            before.clone_from(&self.state);
+        }
+        Ok(!starts.is_empty())
     }
 
     /// Gives the variables that an iteration does not inherit, and the counter, homes inside the current region.

@@ -5,7 +5,7 @@ use super::{
     value::{Choice, Kind, Origin, Reference, Val},
 };
 use crate::{
-    class::{Declared, Instr, Library, Literal, Member, OBJECT, is_in_jdk},
+    class::{Declared, Instr, Library, Literal, Member, OBJECT, SWITCH_TABLE, is_in_jdk},
     descriptor::{Name, class_name, class_of, dotted, scalar, simple, spelled},
     shape::Held,
 };
@@ -53,6 +53,46 @@ impl Lowerer<'_, '_> {
         let parts = [vec![Val::Leaf(self.b.literal(0i32))], fields].concat();
         let choice = self.choice(Kind::Object(class.clone()), parts, Some(Origin::MadeOnce));
         Ok(self.surely(choice))
+    }
+
+    /// The fields in the outline `later` of the objects that have a choice's class, and are not known individually.
+    fn later_fields<'v>(&self, choice: &Choice, later: &'v Val) -> Option<&'v [Val]> {
+        let (Val::Reference(later), kind) = (later, Kind::Object(self.class_of(choice)?)) else {
+            return None;
+        };
+        later.choices.iter().find(|own| *own.kind == kind).map(|own| &own.parts[1..])
+    }
+
+    /// Whether [`opened`](Self::opened) changes a value.
+    pub(super) fn opens(&self, val: &Val, later: &Val) -> bool {
+        let Val::Reference(reference) = val else { return false };
+        reference.choices.iter().any(|choice| match (&*choice.kind, self.later_fields(choice, later)) {
+            (Kind::Known(_), Some(_)) => true,
+            (Kind::Object(_), Some(fields)) => {
+                choice.parts[1..].iter().zip(fields).any(|(own, later)| self.opens(own, later))
+            }
+            _ => false,
+        })
+    }
+
+    /// The value, with known objects as their identities and fields where the outline `later` has such.
+    pub(super) fn opened(&mut self, val: &Val, later: &Val) -> Lowering<Val> {
+        let (Val::Reference(reference), true) = (val, self.opens(val, later)) else { return Ok(val.clone()) };
+        self.of_choices(reference, |this, choice| {
+            let (Some(class), Some(later)) = (this.class_of(choice), this.later_fields(choice, later)) else {
+                return Ok(this.surely(choice.clone()));
+            };
+            let mut parts = match choice.parts.first() {
+                Some(identity) => vec![identity.clone()],
+                None => vec![Val::Leaf(this.identity(choice)?)],
+            };
+            for (field, later) in this.fields_of(&class)?.iter().zip(later) {
+                let own = this.field_if_read(choice, field)?;
+                parts.push(this.opened(&own, later)?);
+            }
+            let choice = this.choice(Kind::Object(class), parts, choice.origins.clone());
+            Ok(this.surely(choice))
+        })
     }
 
     fn default_of(&mut self, ty: &str) -> Val {
@@ -238,6 +278,10 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn put_static(&mut self, field: &Member, val: Val) -> Lowering {
+        // It only saves filling the table again.
+        if field.name.starts_with(SWITCH_TABLE) {
+            return Ok(());
+        }
         let is_initialising = self.frames.first().is_some_and(|frame| &*frame.method.id.name == "<clinit>");
         let field = if is_initialising { self.declared(field, true)?.id } else { field.clone() };
         let Some(&cell) = self.statics.get(&field).filter(|_| is_initialising) else {

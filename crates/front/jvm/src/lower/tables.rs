@@ -61,7 +61,8 @@ impl Lowerer<'_, '_> {
                             None => Val::Leaf(next(self, columns, position)),
                         };
                     }
-                    self.choice(Kind::Object(class.clone()), parts, is_written.then_some(Origin::Stored))
+                    let may_be_made = is_written && self.needs.made.contains(class);
+                    self.choice(Kind::Object(class.clone()), parts, may_be_made.then_some(Origin::Stored))
                 }
             });
         }
@@ -101,8 +102,11 @@ impl Lowerer<'_, '_> {
                 let message = format!("this stores a `{}` that holds another in an array", spelled(&class));
                 return self.refuse(message, "refer to the other by its index");
             }
-            if is_outside && choice.origins.contains(&Origin::MadeOnce) {
-                self.may_leave(&class)?;
+            if choice.origins.contains(&Origin::MadeOnce) {
+                self.needs.made.insert(class.clone());
+                if is_outside {
+                    self.may_leave(&class)?;
+                }
             }
             around.push(class.clone());
             for field in self.fields_of(&class)?.iter() {

@@ -88,6 +88,8 @@ pub(super) enum Origin {
     MadeInLoop,
     /// A table that the program stores into, so that it may have made the object.
     Stored,
+    /// A cell, for what is read and written.
+    Cell(Home),
     /// The terminal, for what is written.
     Print,
 }

@@ -42,6 +42,11 @@ class CommandLineTest {
                 static int length(String text) { return text.length(); }
                 static int[] made() { return new int[1]; }
                 static void swap(int[][] m) { m[0] = m[1]; }
+                static int queued(int... unused) { return Queue.count; }
+                static class Queue {
+                    static int count = 1;
+                    static { for (int i = 0; i < count; i++) if (count < 20) count++; }
+                }
                 int own() { return 1; }
                 static class First { static int a = Second.b + 1; static int read() { return a; } }
                 static class Second { static int b = First.a + 1; }
@@ -75,6 +80,7 @@ class CommandLineTest {
         trefoil("run " + CLASS + " fill m=m.npy --zeros m=3x4 base=100").succeeded();
         assertEquals("209", trefoil("run App.JAR at m=m.npy i=2 j=3").succeeded());
         assertEquals("1242\ntrue", trefoil("run App.JAR com.acme.Kernels.total flat=m.npy").succeeded());
+        assertEquals("20", trefoil("run App.JAR queued(int...) unused=m.npy").succeeded());
         fails("run App.JAR at m=m.npy i=0 j=4", "ArrayIndexOutOfBoundsException: Index 4 out of bounds for length 4");
         fails("run App.JAR at m=m.npy i=3 j=0", "Kernels.java:16");
         fails("run App.JAR fill --zeros m=2x2x2 base=0", "2 dimensions in Java, but the shape 2x2x2");

@@ -70,6 +70,7 @@ impl Lowerer<'_, '_> {
             return Ok(Some(Val::Leaf(value)));
         }
         match &*method.class {
+            "java/lang/IO" if &*method.name == "println" => self.println(arguments).map(|()| None),
             "java/lang/System" | "java/util/Arrays" => self.bulk_method(method, arguments),
             _ => self.static_value_method(method, arguments).map(Some),
         }

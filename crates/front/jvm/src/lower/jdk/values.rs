@@ -55,18 +55,16 @@ impl Lowerer<'_, '_> {
                 text.push_number(self.cast(self.b.scalar(value).unsigned(), value), style);
                 Ok(self.finish_text(text, Kind::Text))
             }
-            ("java/util/Objects", "requireNonNull", [Val::Reference(reference), rest @ ..]) => {
-                let message = match rest {
-                    [] => None,
-                    [Val::Reference(message)] if message.choices.len() == 1 => {
-                        message.choices[0].constant_text()
-                    }
-                    _ => None,
-                };
-                if message.is_none() && !rest.is_empty() {
-                    return self.unsupported_call(method);
+            ("java/util/Objects", "requireNonNull", [Val::Reference(reference), rest @ ..])
+                if !method.descriptor.contains("Supplier") =>
+            {
+                let is_there = self.is_among(reference, |choice| *choice.kind != Kind::Null);
+                if let [message] = rest
+                    && self.b.int_constant(is_there) != Some(1)
+                {
+                    self.check_present(is_there, message)?;
                 }
-                Ok(Val::Reference(self.non_null_saying(reference, message.as_deref())?.into()))
+                Ok(Val::Reference(self.non_null_saying(reference, None)?.into()))
             }
             ("java/util/Objects", "checkIndex", &[Val::Leaf(index), Val::Leaf(length)]) => {
                 let is_inside =

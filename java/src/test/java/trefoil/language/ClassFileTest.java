@@ -3,12 +3,16 @@ package trefoil.language;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.eclipse.jdt.core.compiler.batch.BatchCompiler;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
@@ -41,6 +45,7 @@ class ClassFileTest {
                     IntUnaryOperator shifted = x -> scale.of(x) + which;
                     long sum = 0;
                     for (@trefoil.Parallel int i = 0; i < 50; i++) sum += shifted.applyAsInt(i);
+                    for (@trefoil.Parallel long weight : weights) sum += weight;
                     switch (Colour.values()[which % 2]) {
                         case RED: sum++; break;
                         default: System.out.println("sum " + sum + ' ' + 1.5f * which);
@@ -91,6 +96,21 @@ class ClassFileTest {
                 }
             }""";
 
+    private static final String FAILING_ACCESSORS = """
+            public class Cases implements java.util.function.IntFunction<Object> {
+                record Share(int parts) {
+                    public int parts() { return 12 / parts; }
+                }
+                record Holder(Object held) {
+                    public Object held() { return held instanceof Share(int parts) ? parts : null; }
+                }
+                public Object apply(int which) {
+                    Object share = new Share(which % 2), subject = which < 2 ? share : new Holder(share);
+                    if (subject instanceof Share(int parts)) return parts;
+                    return subject instanceof Holder(Integer parts) ? parts : -1;
+                }
+            }""";
+
     @TempDir
     Path folder;
 
@@ -104,7 +124,11 @@ class ClassFileTest {
     }
 
     private void agrees(String source, String... options) throws Exception {
-        try (URLClassLoader loader = Compiled.load(folder, "Cases", source, options)) {
+        agrees(Compiled.load(folder, "Cases", source, options));
+    }
+
+    private static void agrees(URLClassLoader loader) throws Exception {
+        try (loader) {
             IntFunction<Object> cases = cases(loader);
             IntStream.range(0, 5).forEach(which -> Harness.agrees(data -> () -> cases.apply(which)));
         }
@@ -122,6 +146,29 @@ class ClassFileTest {
     @EnabledForJreRange(min = JRE.JAVA_21)
     void patternsMatch() throws Exception {
         agrees(PATTERNS);
+        agrees(FAILING_ACCESSORS);
+    }
+
+    @Test
+    void theShortFormOfPrintlnPrints() throws Exception {
+        assumeTrue(Runtime.version().feature() >= 25);
+        agrees(OF_ALL_RELEASES.replace("System.out.println", "IO.println"));
+    }
+
+    @Test
+    void eclipsesLoopsAndSwitchesAreRead() throws Exception {
+        Path file = Files.writeString(folder.resolve("Cases.java"), OF_ALL_RELEASES);
+        String[] arguments = {"-17", "-g", "-nowarn", "-cp", Compiled.home(Device.class), file.toString()};
+        StringWriter errors = new StringWriter();
+        PrintWriter output = new PrintWriter(errors);
+        assertTrue(BatchCompiler.compile(arguments, output, output, null), errors::toString);
+        // A table for a switch is filled at its first use, which here is on a device.
+        try (URLClassLoader loader = Compiled.loader(folder)) {
+            IntFunction<Object> cases = cases(loader);
+            Object first = Harness.INTERPRETER.call(() -> cases.apply(0));
+            assertEquals(cases.apply(0), first);
+        }
+        agrees(Compiled.loader(folder));
     }
 
     @Test

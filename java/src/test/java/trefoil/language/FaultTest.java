@@ -170,4 +170,14 @@ class FaultTest {
             };
         });
     }
+
+    @Test
+    void aMessageForNullMayBeComputed() {
+        faults(NullPointerException.class, data -> {
+            int[][] rows = data.of(new int[][] {{1}, null, null});
+            return () -> {
+                for (@Parallel int i = 0; i < rows.length; i++) Objects.requireNonNull(rows[i], "row " + i)[0]++;
+            };
+        });
+    }
 }

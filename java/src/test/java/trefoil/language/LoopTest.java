@@ -219,4 +219,23 @@ class LoopTest {
             };
         });
     }
+
+    private static final class Squares {
+        private final int[] values = new int[9];
+
+        {
+            for (@Parallel int i = 0; i < values.length; i = 1 + i) values[i] = i * i;
+        }
+
+        Squares() {}
+
+        Squares(long first, long second, int last) {
+            for (int i = 1; i < values.length; i++) values[i] += values[i - 1] + last;
+        }
+    }
+
+    @Test
+    void anInitialisersLoopIsMarkedInEachConstructor() {
+        computes(data -> () -> new Squares().values[8] + new Squares(1, 2, 3).values[8]);
+    }
 }

@@ -6,12 +6,15 @@ import static trefoil.language.Harness.computes;
 import static trefoil.language.Harness.does;
 
 import java.io.Serializable;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.IntUnaryOperator;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import trefoil.Device;
 import trefoil.Parallel;
 
@@ -67,6 +70,77 @@ class ObjectTest {
             for (int i = 0; i < bodies.length; i++) assertSame(before[(i + 1) % bodies.length], bodies[i]);
             assertSame(Vec.ZERO, device.call(() -> Vec.ZERO));
         }
+    }
+
+    private record Person(int age, String name, Object notes) {}
+
+    @Test
+    void objectsThatAreOnlyMovedMayHoldAnything() {
+        computes(data -> {
+            Person[] people = data.of(new Person[300]);
+            for (int i = 0; i < people.length; i++) people[i] = new Person(i * 7 % 90, "No. " + i, List.of(i));
+            return () -> {
+                for (@Parallel int i = 0; i < people.length; i += 2) {
+                    Person first = people[i], second = people[i + 1];
+                    people[i] = first.age < second.age ? first : second;
+                    people[i + 1] = people[i] == first ? second : first;
+                }
+                return people[25];
+            };
+        });
+    }
+
+    private record Span(Vec low, Vec high) {
+        static final Span START = new Span(Vec.ZERO, new Vec(1, 1));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 30})
+    void reductionsStartFromObjectsOfTheHeap(int count) {
+        computes(data -> {
+            float[] x = data.floats(count);
+            Long start = 1000L;
+            return () -> {
+                Vec sum = Vec.ZERO;
+                Span span = Span.START;
+                Long total = start;
+                for (int round = 0; round < 2; round++) {
+                    for (@Parallel float v : x) {
+                        if (v > 0) sum = sum.plus(new Vec(v, 1));
+                        span = new Span(span.low.plus(new Vec(-v, 0)), span.high.plus(new Vec(v, v)));
+                        total += (long) v;
+                    }
+                }
+                return sum + " " + (sum == Vec.ZERO) + " " + span + " " + total;
+            };
+        });
+    }
+
+    private static final class Queue {
+        private final int[] items = new int[20];
+        private int count = 1;
+
+        Queue(int first) {
+            items[0] = first;
+            for (int i = 0; i < count; i++) if (count < items.length) items[count++] = items[i] * 2;
+            for (int i = 0; i < shrunk(); i++) items[0]++;
+        }
+
+        private int shrunk() {
+            return --count;
+        }
+    }
+
+    @Test
+    void aConstructorsLoopFollowsTheFieldInItsBound() {
+        computes(data -> {
+            int[] x = data.ints(5);
+            return () -> {
+                for (@Parallel int i = 0; i < (int) new Vec(x.length, 0).x; i++) x[i]++;
+                Queue queue = new Queue(x[0]);
+                return queue.count + " " + queue.items[0] + " " + queue.items[19];
+            };
+        });
     }
 
     @Test

@@ -58,6 +58,8 @@ class RefusalTest {
         refused("native", () -> x[0] = elsewhere());
         refused("`Math.random()`", () -> x[0] = (int) Math.random());
         refused("`StrictMath.sin(double)`", () -> x[0] = (int) StrictMath.sin(x[1]));
+        refused("`Device.run` inside a program", () -> Harness.INTERPRETER.run(() -> x[0]++));
+        refused("make a `char[]`", () -> x[0] = "abc".charAt(x[1]));
         refused("println", () -> System.out.print(x[0]));
     }
 

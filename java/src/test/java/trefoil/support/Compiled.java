@@ -31,6 +31,11 @@ public final class Compiled {
     /** Compiles one file, and gives a loader for its classes. */
     public static URLClassLoader load(Path folder, String name, String source, String... options) throws IOException {
         compile(folder, name, source, options);
+        return loader(folder);
+    }
+
+    /** A loader for the classes in a folder. */
+    public static URLClassLoader loader(Path folder) throws IOException {
         return new URLClassLoader(new URL[] {folder.toUri().toURL()}, Device.class.getClassLoader());
     }
 
