@@ -192,9 +192,16 @@ impl<'a> ArrayRef<'a> {
         }
     }
 
+    /// Whether both lie on the host and share a byte, which only a caller in another language can cause.
+    pub fn overlaps(&self, other: &ArrayRef) -> bool {
+        let (Place::Host(a), Place::Host(b)) = (self.place, other.place) else { return false };
+        let [a, b] = [a, b].map(|start| start.addr().get());
+        a.max(b) < (a + self.size).min(b + other.size)
+    }
+
     /// Whether the bytes lie in memory that another device allocated.
     #[inline]
-    pub(crate) fn is_foreign_to(&self, device: &DeviceState) -> bool {
+    pub fn is_foreign_to(&self, device: &DeviceState) -> bool {
         matches!(self.place, Place::Device(memory, _) if !memory.belongs_to(device))
     }
 

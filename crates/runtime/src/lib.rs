@@ -21,6 +21,7 @@ mod site;
 mod spec;
 mod stack;
 mod staging;
+mod tir;
 pub mod trace;
 mod traced;
 
@@ -42,4 +43,5 @@ pub use site::Site;
 pub use spec::Spec;
 pub use stack::{with_large_stack, with_large_stack_while};
 pub use staging::{Link, Staging};
+pub use tir::listed;
 pub use traced::traced;

@@ -10,7 +10,8 @@ use std::{
     marker::PhantomData,
     ops::{Bound, Range, RangeBounds},
 };
-use trefoil_runtime::{ArrayRef, Memory};
+use trefoil_array::Block;
+use trefoil_runtime::ArrayRef;
 
 /// An array in a device's memory, made by [`Device::upload`](crate::Device::upload) or
 /// [`Device::zeros`](crate::Device::zeros).
@@ -26,7 +27,7 @@ use trefoil_runtime::{ArrayRef, Memory};
 /// # Ok::<(), trefoil::Error>(())
 /// ```
 pub struct Buffer<T> {
-    memory: Memory,
+    block: Block,
     len: usize,
     element: PhantomData<T>,
 }
@@ -46,18 +47,22 @@ pub struct BufferSliceMut<'a, T> {
 }
 
 impl<T> Buffer<T> {
-    pub(crate) fn new(memory: Memory, len: usize) -> Self {
-        Self { memory, len, element: PhantomData }
+    pub(crate) fn new(block: Block, len: usize) -> Self {
+        Self { block, len, element: PhantomData }
+    }
+
+    pub(crate) fn block(&self) -> &Block {
+        &self.block
     }
 
     #[inline]
     pub(crate) fn array(&self) -> ArrayRef<'_> {
-        ArrayRef::device(&self.memory)
+        self.block.bytes()
     }
 
     #[inline]
-    pub(crate) fn array_mut(&mut self) -> ArrayRef<'_> {
-        ArrayRef::device_mut(&mut self.memory)
+    pub(crate) fn array_mut(&mut self) -> Result<ArrayRef<'_>> {
+        self.block.bytes_mut().map_err(Error::new)
     }
 }
 
@@ -79,8 +84,8 @@ impl<'a, T> BufferSliceMut<'a, T> {
     }
 
     #[inline]
-    pub(crate) fn array_mut(&mut self) -> ArrayRef<'_> {
-        self.bytes.reborrow()
+    pub(crate) fn array_mut(&mut self) -> Result<ArrayRef<'_>> {
+        Ok(self.bytes.reborrow())
     }
 }
 
@@ -132,19 +137,19 @@ macro_rules! writable {
             /// Overwrites the elements with `values`, which must be as many.
             pub fn write(&mut self, values: &[T]) -> Result<()> {
                 check_lengths("written from", self.len, values.len())?;
-                upload(values, self.array_mut())
+                upload(values, self.array_mut()?)
             }
 
             /// Borrows some of the elements for writing. A range that is not among them is an error.
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<BufferSliceMut<'_, T>> {
                 let range = resolve(range, self.len)?;
-                Ok(BufferSliceMut::new(self.array_mut().slice(in_bytes::<T>(&range)), range.len()))
+                Ok(BufferSliceMut::new(self.array_mut()?.slice(in_bytes::<T>(&range)), range.len()))
             }
 
             /// Borrows the elements before `middle`, and the rest, for writing both at once.
             pub fn split_at_mut(&mut self, middle: usize) -> Result<(BufferSliceMut<'_, T>, BufferSliceMut<'_, T>)> {
                 let rest = resolve(middle.., self.len)?.len();
-                let (front, back) = self.array_mut().split_at(middle * T::TYPE.size);
+                let (front, back) = self.array_mut()?.split_at(middle * T::TYPE.size);
                 Ok((BufferSliceMut::new(front, middle), BufferSliceMut::new(back, rest)))
             }
         }
@@ -177,12 +182,18 @@ fn download<T: Value>(from: ArrayRef, values: &mut [T]) -> Result<()> {
 
 /// `vec![value; len]`, which would end the process if memory ran out.
 pub(crate) fn filled<T: Copy>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut values = with_capacity(len)?;
+    values.resize(len, value);
+    Ok(values)
+}
+
+/// The same for `Vec::with_capacity`.
+pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
         bytes: (len as u64).saturating_mul(size_of::<T>() as u64),
         reason: "the host has no room for the copy".into(),
     })?;
-    values.resize(len, value);
     Ok(values)
 }
 

@@ -6,6 +6,7 @@ use std::{
     panic::{RefUnwindSafe, UnwindSafe},
     sync::Arc,
 };
+use trefoil_array::Block;
 
 /// A place to run kernels. Clones are the same device, and any number of threads may use it at once.
 ///
@@ -55,7 +56,7 @@ impl Device {
     /// A new buffer of `len` zeros. An option's zero is `None`, and an enum's is its first variant.
     pub fn zeros<T: Value>(&self, len: usize) -> Result<Buffer<T>> {
         let bytes = (len as u64).saturating_mul(T::TYPE.size as u64);
-        Ok(Buffer::new(self.0.allocate(bytes).map_err(Error::new)?, len))
+        Ok(Buffer::new(Block::zeros(&self.0, bytes).map_err(Error::new)?, len))
     }
 
     /// The totals since the device was opened.
@@ -70,8 +71,8 @@ impl Device {
     }
 
     #[inline]
-    pub(crate) fn inner(&self) -> &dyn trefoil_runtime::Device {
-        &*self.0
+    pub(crate) fn inner(&self) -> &Arc<dyn trefoil_runtime::Device> {
+        &self.0
     }
 }
 

@@ -40,7 +40,10 @@
 //!     Ok(())
 //! }
 //! ```
+//!
+//! If you would rather not write loops, build the computation from whole arrays: see [`Array`].
 
+mod array;
 mod buffer;
 mod device;
 mod error;
@@ -52,6 +55,7 @@ mod value;
 #[path = "private/mod.rs"]
 pub mod __private;
 
+pub use array::{Array, Edge, Element, Evaluation, Scan, Span};
 pub use buffer::{Buffer, BufferSlice, BufferSliceMut};
 pub use device::Device;
 pub use error::{Error, Location, Result};
@@ -125,3 +129,7 @@ impl parallel {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/arrays.md")]
+struct Arrays;

@@ -2,7 +2,7 @@
 
 use crate::{
     __private::{Builtin, Number},
-    Value,
+    Element,
 };
 use std::{
     fmt::{Debug, Display},
@@ -27,7 +27,7 @@ macro_rules! number_trait {
     (@declare $(#[$doc:meta])* $name:ident [$($bounds:tt)*] $constants:tt $methods:tt $conversions:tt $($ty:ident)*) => {
         $(#[$doc])*
         pub trait $name:
-            Value + Number + Default + Debug + Display + PartialOrd + Sum + Product
+            Element + Number + Default + Debug + Display + PartialOrd + Sum + Product
             + for<'a> Sum<&'a Self> + for<'a> Product<&'a Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
             + for<'a> Add<&'a Self, Output = Self> + for<'a> Sub<&'a Self, Output = Self>

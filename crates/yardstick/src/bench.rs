@@ -10,9 +10,19 @@ const MIN_CALLS: usize = 7;
 const MAX_CALLS: usize = 101;
 const ENOUGH_MS: f64 = 300.0;
 
+/// How a workload that is written both ways runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Loops,
+    Arrays,
+    /// In turn, call by call, so that both meet the same noise.
+    Both,
+}
+
 /// A device, and the figures of the workload that ran on it last.
 pub struct Bench {
     pub device: Device,
+    pub form: Form,
     /// Whether calls are repeated. Simulated hardware counts the cycles of one call instead.
     repeats: bool,
     /// The first call, with its compiling.
@@ -21,11 +31,13 @@ pub struct Bench {
     pub cycles: u64,
     /// The median of the calls after the first, if there were any.
     pub ms: Option<f64>,
+    /// With [`Form::Both`], the same for the array expression.
+    pub array_ms: Option<f64>,
 }
 
 impl Bench {
     pub fn new(device: Device, repeats: bool) -> Self {
-        Self { device, repeats, first_ms: 0.0, cycles: 0, ms: None }
+        Self { device, form: Form::Loops, repeats, first_ms: 0.0, cycles: 0, ms: None, array_ms: None }
     }
 
     /// A buffer of `element(i)` for each `i` below `len`.
@@ -45,6 +57,20 @@ impl Bench {
     /// A buffer for results. It holds ones, so that a kernel which relies on zeros gives a wrong answer.
     pub fn output<T: Value + Default + Send + From<u8>>(&self, len: usize) -> Result<Buffer<T>> {
         self.input(len, |_| T::from(1))
+    }
+
+    /// Times a call that is told whether to use the array expression.
+    pub fn time_either(&mut self, mut call: impl FnMut(&Device, bool) -> Result<()>) -> Result<()> {
+        let form = self.form;
+        if form != Form::Both {
+            return self.time(|device| call(device, form == Form::Arrays));
+        }
+        let mut times = [Vec::new(), Vec::new()];
+        for nth in 0..2 * MAX_CALLS + 2 {
+            times[nth % 2].push(milliseconds(|| call(&self.device, nth % 2 == 1))?);
+        }
+        [self.ms, self.array_ms] = times.map(|times| Some(median(times[1..].to_vec())));
+        Ok(())
     }
 
     pub fn time(&mut self, mut call: impl FnMut(&Device) -> Result<()>) -> Result<()> {

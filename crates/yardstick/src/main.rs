@@ -1,6 +1,7 @@
 //! Times Trefoil on twelve workloads, for a driver that compares it with other tools.
 
 mod bench;
+mod expressions;
 mod kernels;
 mod overheads;
 mod plans;
@@ -8,7 +9,7 @@ mod plot;
 mod sweep;
 mod workloads;
 
-use bench::Bench;
+use bench::{Bench, Form};
 use clap::{Parser, ValueEnum, builder::PossibleValuesParser, value_parser};
 use std::{
     io::{Write, stdout},
@@ -30,6 +31,12 @@ struct Options {
     /// Where to run, such as `cpu,math=fast`
     #[arg(long, default_value = "auto")]
     device: String,
+    /// For `cpu`, `gpu` and `sim`: run the six workloads that are also written as array expressions, in that form
+    #[arg(long)]
+    arrays: bool,
+    /// With `--arrays`: call the loop kernel and the expression in turn, and print both times
+    #[arg(long, requires = "arrays")]
+    versus_loops: bool,
     /// For `sweep`: an SVG file to draw it in
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
@@ -79,19 +86,35 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Options { device, plot, bytes, mode, workloads }: &Options) -> Result<(), Failure> {
+fn run(
+    Options { device, arrays, versus_loops, plot, bytes, mode, workloads }: &Options,
+) -> Result<(), Failure> {
+    let form = match (arrays, versus_loops) {
+        (_, true) => Form::Both,
+        (true, _) => Form::Arrays,
+        _ => Form::Loops,
+    };
     let named = |name| WORKLOADS.iter().find(|workload| workload.name == name);
+    let is_written = |name: &str| !arrays || expressions::NAMES.contains(&name);
+    if let Some(name) = workloads.iter().find(|name| !is_written(name)) {
+        return Err(
+            format!("{name} has no array expression; these do: {}", expressions::NAMES.join(", ")).into()
+        );
+    }
+    if *arrays && !matches!(mode, Mode::Cpu | Mode::Gpu | Mode::Sim) {
+        return Err("`--arrays` goes with `cpu`, `gpu` or `sim`".into());
+    }
     let workloads: Vec<_> = match &workloads[..] {
-        [] => WORKLOADS.iter().collect(),
+        [] => WORKLOADS.iter().filter(|workload| is_written(workload.name)).collect(),
         names => names.iter().filter_map(named).collect(),
     };
     if !matches!(mode, Mode::Start) {
         turn_caches_off();
     }
     match mode {
-        Mode::Cpu => report(device, &workloads, Size::Cpu),
-        Mode::Gpu => report(device, &workloads, Size::Gpu),
-        Mode::Sim => report(device, &workloads, Size::Sim),
+        Mode::Cpu => report(device, &workloads, Size::Cpu, form),
+        Mode::Gpu => report(device, &workloads, Size::Gpu, form),
+        Mode::Sim => report(device, &workloads, Size::Sim, form),
         Mode::Overheads => overheads::report_starts(device, &workloads)
             .and_then(|()| overheads::report_compiles(device, &workloads))
             .and_then(|()| overheads::report_calls(device)),
@@ -118,12 +141,21 @@ fn turn_caches_off() {
 }
 
 /// Prints each workload's line. One that fails does not keep the others from running.
-fn report(device: &str, workloads: &[&Workload], size: Size) -> Result<(), Failure> {
+fn report(device: &str, workloads: &[&Workload], size: Size, form: Form) -> Result<(), Failure> {
     let mut bench = Bench::new(Device::open(device)?, size != Size::Sim);
+    bench.form = form;
     let mut failures = Vec::new();
     for workload in workloads {
         let name = workload.name;
         match workload.run(&mut bench, size) {
+            Ok(_) if form == Form::Both => {
+                let [loops, arrays] = [bench.ms, bench.array_ms].map(|ms| ms.unwrap_or(f64::NAN));
+                writeln!(
+                    stdout(),
+                    "{name:<14} loops {loops:8.3} ms, arrays {arrays:8.3} ms: {:.2}",
+                    arrays / loops
+                )?;
+            }
             Ok(sample) => {
                 let figures = match bench.ms {
                     Some(ms) => format!(r#""ms": {ms}, "first_ms": {}"#, bench.first_ms),

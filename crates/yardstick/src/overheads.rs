@@ -3,6 +3,7 @@
 use crate::{
     Failure,
     bench::{Bench, median, milliseconds},
+    expressions::twenty_operations,
     kernels::saxpy,
     workloads::{Size, Workload},
 };
@@ -99,6 +100,9 @@ pub fn report_calls(device: &str) -> Result<(), Failure> {
     let (x, y, mut out) = ([1.0; WARM_ELEMENTS], [2.0; WARM_ELEMENTS], [0.0; WARM_ELEMENTS]);
     let us = warm_us(|| saxpy::run(device, 2.5, black_box(&x), black_box(&y), black_box(&mut out)))?;
     writeln!(stdout(), "a warm saxpy on {WARM_ELEMENTS} host elements: {us:.3} µs")?;
+
+    let us = warm_us(|| twenty_operations(device, black_box(&x), black_box(&y), black_box(0.75)).map(drop))?;
+    writeln!(stdout(), "building and evaluating 20 array operations on them: {us:.3} µs")?;
 
     let (x, y, mut out) = (device.upload(&x)?, device.upload(&y)?, device.upload(&out)?);
     let us = warm_us(|| saxpy::run(device, 2.5, &x, &y, &mut out))?;

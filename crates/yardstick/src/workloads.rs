@@ -2,6 +2,7 @@
 
 use crate::{
     bench::{Bench, element, sample, sample_by},
+    expressions,
     kernels::{self, bits},
 };
 use trefoil::Result;
@@ -55,17 +56,27 @@ impl Workload {
     }
 }
 
+/// Times a workload's kernel, or its array expression.
+macro_rules! time_either {
+    ($bench:ident, $name:ident($($argument:expr),*)) => {
+        $bench.time_either(|device, as_arrays| match as_arrays {
+            true => expressions::$name(device, $($argument),*),
+            false => kernels::$name::run(device, $($argument),*),
+        })
+    };
+}
+
 fn saxpy(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let (x, y) = (bench.random(n, 1, 0.0, 1.0)?, bench.random(n, 2, 0.0, 1.0)?);
     let mut out = bench.output(n)?;
-    bench.time(|device| kernels::saxpy::run(device, 2.5, &x, &y, &mut out))?;
+    time_either!(bench, saxpy(2.5, &x, &y, &mut out))?;
     sample::<f32>(&[out])
 }
 
 fn dot(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let (x, y) = (bench.random(n, 1, 0.0, 1.0)?, bench.random(n, 2, 0.0, 1.0)?);
     let mut out = bench.output(1)?;
-    bench.time(|device| kernels::dot::run(device, &x, &y, &mut out))?;
+    time_either!(bench, dot(&x, &y, &mut out))?;
     sample::<f32>(&[out])
 }
 
@@ -73,7 +84,7 @@ fn blackscholes(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let (spot, strike) = (bench.random(n, 1, 10.0, 90.0)?, bench.random(n, 2, 10.0, 90.0)?);
     let years = bench.random(n, 3, 1.0, 9.0)?;
     let (mut call, mut put) = (bench.output(n)?, bench.output(n)?);
-    bench.time(|device| kernels::blackscholes::run(device, &spot, &strike, &years, &mut call, &mut put))?;
+    time_either!(bench, blackscholes(&spot, &strike, &years, &mut call, &mut put))?;
     sample::<f32>(&[call, put])
 }
 
@@ -87,7 +98,7 @@ fn nbody(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let input = |seed| bench.random(n, seed, 0.0, 1.0);
     let (x, y, z, mass) = (input(1)?, input(2)?, input(3)?, input(4)?);
     let (mut ax, mut ay, mut az) = (bench.output(n)?, bench.output(n)?, bench.output(n)?);
-    bench.time(|device| kernels::nbody::run(device, &x, &y, &z, &mass, &mut ax, &mut ay, &mut az))?;
+    time_either!(bench, nbody(&x, &y, &z, &mass, &mut ax, &mut ay, &mut az))?;
     sample::<f32>(&[ax, ay, az])
 }
 
@@ -107,14 +118,14 @@ fn mandelbrot(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
 fn matmul(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let (a, b) = (bench.random(n * n, 1, -0.5, 1.0)?, bench.random(n * n, 2, -0.5, 1.0)?);
     let mut c = bench.output(n * n)?;
-    bench.time(|device| kernels::matmul::run(device, n, &a, &b, &mut c))?;
+    time_either!(bench, matmul(n, &a, &b, &mut c))?;
     sample::<f32>(&[c])
 }
 
 fn blur(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
     let image = bench.random(n * n, 1, 0.0, 1.0)?;
     let mut out = bench.output(n * n)?;
-    bench.time(|device| kernels::blur::run(device, n, &image, &mut out))?;
+    time_either!(bench, blur(n, &image, &mut out))?;
     sample::<f32>(&[out])
 }
 
@@ -142,6 +153,7 @@ fn histogram(bench: &mut Bench, n: usize) -> Result<Vec<f64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bench::Form;
     use trefoil::Device;
     use trefoil_conformance::{open_device, usual_devices};
 
@@ -164,6 +176,21 @@ mod tests {
                 let fast = sample(&format!("{name},math=fast"));
                 let close = fast.iter().zip(&expected).filter(|&(a, b)| (a - b).abs() <= tolerance).count();
                 assert!(100 * close >= 98 * expected.len(), "{} strays on {name}", workload.name);
+            }
+        }
+    }
+
+    #[test]
+    fn each_expression_gives_its_kernels_bits_and_stores_nothing() {
+        for name in usual_devices().unwrap().iter().map(String::as_str).chain(["interp"]) {
+            for workload in WORKLOADS.iter().filter(|workload| expressions::NAMES.contains(&workload.name)) {
+                let [kernel, expression] = [Form::Loops, Form::Arrays].map(|form| {
+                    let mut bench = bench(name);
+                    bench.form = form;
+                    (workload.run(&mut bench, Size::Sim).unwrap(), bench.device.stats().peak_bytes)
+                });
+                assert!(kernel.0 == expression.0, "{} differs on {name}", workload.name);
+                assert!(expression.1 <= kernel.1, "{} takes more memory on {name}", workload.name);
             }
         }
     }

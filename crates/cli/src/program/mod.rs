@@ -2,16 +2,12 @@
 
 mod class_path;
 mod java;
-mod tir;
 
 use crate::mistake;
 use clap::Args;
 use std::path::{Path, PathBuf};
 use trefoil_ir::Result;
-use trefoil_runtime::Program;
-
-/// How many of a file's functions a message lists.
-const LISTED_FUNCTIONS: usize = 20;
+use trefoil_runtime::{Program, listed};
 
 /// Where a function is.
 #[derive(Args)]
@@ -43,20 +39,11 @@ impl Entry {
         } else if !self.class_path.is_empty() {
             Err(mistake(format!("`--class-path` is for .class and .jar files, which {name} is not")))
         } else {
-            Ok(Loaded { program: tir::load(&self.file, &self.function)?, java_ranks: Vec::new() })
+            Ok(Loaded { program: Program::read(&self.file, &self.function)?, java_ranks: Vec::new() })
         }
     }
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-/// Names of functions, for a message.
-fn listed(names: impl Iterator<Item = impl std::fmt::Display>) -> String {
-    let mut names: Vec<_> = names.take(LISTED_FUNCTIONS + 1).map(|name| format!("`{name}`")).collect();
-    if let Some(last) = names.get_mut(LISTED_FUNCTIONS) {
-        *last = "...".into();
-    }
-    if names.is_empty() { "none at all".into() } else { names.join(", ") }
 }

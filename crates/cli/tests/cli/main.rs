@@ -16,7 +16,9 @@ impl Folder {
         let folder = Self(TempDir::new().unwrap());
         for example in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples")).unwrap() {
             let example = example.unwrap();
-            fs::copy(example.path(), folder.0.path().join(example.file_name())).unwrap();
+            if example.path().is_file() {
+                fs::copy(example.path(), folder.0.path().join(example.file_name())).unwrap();
+            }
         }
         folder
     }

@@ -4,7 +4,7 @@
 #![allow(unsafe_code, missing_docs, clippy::new_without_default)]
 
 use crate::{
-    Buffer, BufferSlice, BufferSliceMut, Device, Error, Result, Value,
+    Buffer, BufferSlice, BufferSliceMut, Device, Element, Error, Result, Value,
     value::{pack_slice, unpack_slice},
 };
 use smallvec::SmallVec;
@@ -84,6 +84,27 @@ impl<'a> Call<'a> {
     #[inline]
     fn array(&mut self, array: ArrayRef<'a>) {
         self.arguments.push(Argument::Array(array));
+    }
+
+    #[inline]
+    fn array_or_error(&mut self, array: Result<ArrayRef<'a>>) {
+        match array {
+            Ok(array) => self.array(array),
+            Err(error) => self.error = Some(error),
+        }
+    }
+
+    /// The bytes of numbers, which are never staged.
+    pub(crate) fn destination(
+        elements: &'a mut (impl ElementsMut<Element: Element> + ?Sized),
+    ) -> Result<ArrayRef<'a>> {
+        let mut call = Self::new();
+        elements.pass_mut(&mut call);
+        match (call.error, call.arguments.pop()) {
+            (Some(error), _) => Err(error),
+            (None, Some(Argument::Array(array))) if call.staged.is_empty() => Ok(array),
+            _ => unreachable!("devices use numbers in place"),
+        }
     }
 
     fn stage<T: Value>(&mut self, values: &[T]) {
@@ -225,8 +246,8 @@ macro_rules! elements {
 elements! {
     [T: Value, const N: usize] [T; N]: T, |array, call| array[..].pass(call), array[..].pass_mut(call);
     [T: Value] Vec<T>: T, |vector, call| vector[..].pass(call), vector[..].pass_mut(call);
-    [T: Value] Buffer<T>: T, |buffer, call| call.array(buffer.array()), call.array(buffer.array_mut());
-    [T: Value] BufferSliceMut<'_, T>: T, |range, call| call.array(range.array()), call.array(range.array_mut());
+    [T: Value] Buffer<T>: T, |buffer, call| call.array(buffer.array()), call.array_or_error(buffer.array_mut());
+    [T: Value] BufferSliceMut<'_, T>: T, |range, call| call.array(range.array()), call.array_or_error(range.array_mut());
     [T: Value] BufferSlice<'_, T>: T, |range, call| call.array(range.array());
     [E: ElementsMut + ?Sized] &mut E: E::Element, |inner, call| E::pass(inner, call), E::pass_mut(inner, call);
     [E: ElementsMut + ?Sized] Box<E>: E::Element, |inner, call| E::pass(inner, call), E::pass_mut(inner, call);
