@@ -1,6 +1,6 @@
 //! Lowers Java class files to Trefoil's IR. Internal: use Trefoil's jar instead.
 //!
-//! [`lower`] runs a method's bytecode on symbolic values, for a heap of a given [`Shape`], and inlines all
+//! [`lower()`] runs a method's bytecode on symbolic values, for a heap of a given [`Shape`], and inlines all
 //! calls. Objects dissolve into their fields on the way. This crate never meets a JVM.
 
 mod class;

@@ -34,7 +34,7 @@ pub enum Output {
 }
 
 /// A line of a stack trace.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     /// The method.
     pub method: Member,
@@ -49,7 +49,7 @@ pub struct Call {
 pub struct Fault {
     /// What Java throws. Without one, the program has gone beyond what Trefoil takes.
     pub exception: Option<Output>,
-    /// The calls that lead there, from the inside out.
+    /// The calls that lead there, or to where the exception is made, from the inside out.
     pub trace: Vec<Call>,
     /// The same for each record pattern on the way out, which wraps the exception in a `MatchException`.
     pub patterns: Vec<Vec<Call>>,

@@ -90,7 +90,7 @@ impl Lowerer<'_, '_> {
             self.new_text_builder(&arguments[1..])?
         } else if self.is_exception(class)? {
             let exception = self.choice(
-                Kind::Exception(constructor.clone()),
+                Kind::Exception(constructor.clone(), self.trace()),
                 arguments[1..].into(),
                 Some(Origin::MadeOnce),
             );

@@ -1,7 +1,7 @@
 //! Checks, with the exceptions that they stand for. And values on their way out of the function.
 
 use super::{
-    Frame, Lowerer, Lowering, Stop,
+    Frame, Lowerer, Lowering, Stop, reached,
     text::shifted,
     value::{Choice, Kind, Val},
 };
@@ -50,13 +50,16 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn throw_choice<T>(&mut self, thrown: &Choice) -> Lowering<T> {
-        if !matches!(*thrown.kind, Kind::Exception(_) | Kind::Known(_)) {
+        if !matches!(*thrown.kind, Kind::Exception(..) | Kind::Known(_)) {
             return self.refuse("this throws an exception from outside the program", "write `throw new ...`");
         }
         // The first place is for the fault's number.
         let (never, mut values) = (self.b.literal(false), vec![self.b.literal(0u32)]);
         let exception = self.output_choice(thrown, &mut values)?;
-        self.fault(FaultKind::Assertion, never, exception, &values[1..])?;
+        reached(self.fault(FaultKind::Assertion, never, exception, &values[1..]))?;
+        if let (Kind::Exception(_, trace), Some(fault)) = (&*thrown.kind, self.outputs.faults.last_mut()) {
+            fault.trace.clone_from(trace);
+        }
         Err(Stop::Diverged)
     }
 
@@ -139,7 +142,7 @@ impl Lowerer<'_, '_> {
                 values.extend(choice.parts.iter().map(Val::leaf));
                 Output::Text(template)
             }
-            Kind::Exception(constructor) => {
+            Kind::Exception(constructor, _) => {
                 let arguments = choice.parts.iter().map(|argument| self.output(argument, values));
                 Output::Exception(constructor.clone(), arguments.collect::<Lowering<_>>()?)
             }

@@ -76,7 +76,11 @@ impl Lowerer<'_, '_> {
             return Ok(self.compare(Compare::Eq, a.leaf(), b.leaf()));
         }
         if class.is_none() || [a, b].iter().all(|choice| choice.origins.contains(&Origin::MadeOnce)) {
-            return self.refuse(NO_IDENTITY, "use `equals`, or compare their fields");
+            let help = match &*self.frame().method.id.name {
+                "equals" => "drop this shortcut from `equals`",
+                _ => "use `equals`, or compare their fields",
+            };
+            return self.refuse(NO_IDENTITY, help);
         }
         let (first, second) = (self.identity(a)?, self.identity(b)?);
         if a.may_be_made() && b.may_be_made() {

@@ -158,7 +158,7 @@ impl Lowerer<'_, '_> {
                 let help = "use arrays, records and classes of your own, and lambdas that are serializable or stand in the program";
                 self.refuse(format!("this uses {what}"), help)
             }
-            Kind::Exception(_) => {
+            Kind::Exception(..) => {
                 self.refuse("this uses an exception for more than to throw it", "only throw it")
             }
             _ => {

@@ -4,6 +4,7 @@ use super::{Lowerer, Lowering, homes::Home};
 use crate::{
     class::{Member, STRING},
     descriptor::{Name, type_of},
+    output::Call,
     shape::Layout,
 };
 use std::{collections::BTreeSet, rc::Rc};
@@ -53,8 +54,8 @@ pub(super) enum Kind {
     Text(Template),
     /// A `StringBuilder`, likewise.
     TextBuilder(Template),
-    /// The arguments for this constructor.
-    Exception(Member),
+    /// The arguments for this constructor, which these calls lead to.
+    Exception(Member, Vec<Call>),
     /// `System.out`
     Out,
     /// The class object of a type.
@@ -186,7 +187,7 @@ impl Lowerer<'_, '_> {
         Some(type_of(match &*choice.kind {
             &Kind::Known(object) => &self.job.shape.objects[object].class,
             Kind::Object(class) | Kind::Unbuilt(class, _) | Kind::Array(class, _) => class,
-            Kind::Exception(constructor) => &constructor.class,
+            Kind::Exception(constructor, _) => &constructor.class,
             Kind::Text(_) => STRING,
             Kind::TextBuilder(_) => "java/lang/StringBuilder",
             Kind::Out => "java/io/PrintStream",

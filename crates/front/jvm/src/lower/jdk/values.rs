@@ -100,7 +100,9 @@ impl Lowerer<'_, '_> {
             (Kind::TextBuilder(_), "append", [_]) if !takes_chars => {
                 self.joined(arguments, Kind::TextBuilder)?
             }
-            (Kind::Text(_) | Kind::TextBuilder(_), "toString", []) | (Kind::Text(_), "concat", [_]) => {
+            (Kind::Text(_) | Kind::TextBuilder(_), "toString", []) => self.joined(arguments, Kind::Text)?,
+            (Kind::Text(_), "concat", [Val::Reference(other)]) => {
+                self.non_null_saying(other, None)?;
                 self.joined(arguments, Kind::Text)?
             }
             (Kind::Text(_), ..) => self.text_method(method, receiver, &arguments[1..])?,

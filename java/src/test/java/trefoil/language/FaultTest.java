@@ -1,5 +1,6 @@
 package trefoil.language;
 
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static trefoil.language.Harness.does;
 import static trefoil.language.Harness.faults;
 
@@ -179,5 +180,26 @@ class FaultTest {
                 for (@Parallel int i = 0; i < rows.length; i++) Objects.requireNonNull(rows[i], "row " + i)[0]++;
             };
         });
+    }
+
+    private static RuntimeException tooLarge(int value) {
+        if (value > 90) return new IllegalStateException("far too large");
+        return new IllegalArgumentException(value + " is too large");
+    }
+
+    @Test
+    void aTraceShowsWhereItsExceptionIsMade() {
+        faults(IllegalArgumentException.class, data -> {
+            int[] x = data.of(new int[] {1, 60, 99});
+            return () -> {
+                for (@Parallel int v : x) if (v > 50) throw tooLarge(v);
+            };
+        });
+    }
+
+    @Test
+    void nullIsNotConcatenated() {
+        String none = null;
+        assertThrows(NullPointerException.class, () -> Harness.INTERPRETER.call(() -> "a".concat(none)));
     }
 }

@@ -65,6 +65,18 @@ class RefusalTest {
 
     private record Node(int value, Node next) {}
 
+    private record Cell(int value) {
+        @Override
+        public boolean equals(Object other) {
+            return this == other || other instanceof Cell cell && cell.value == value;
+        }
+
+        @Override
+        public int hashCode() {
+            return value;
+        }
+    }
+
     @Test
     void objects() {
         List<Integer> list = List.of(1);
@@ -73,6 +85,7 @@ class RefusalTest {
         refused("makes a `java.util.ArrayList`", () -> new ArrayList<Integer>().add(1));
         refused("not serializable", () -> x[0] = outside.getAsInt());
         refused("without an identity", () -> x[0] = new Node(x[1], null) == new Node(1, null) ? 1 : 0);
+        refused("drop this shortcut", () -> x[0] = new Cell(x[1]).equals(new Cell(1)) ? 1 : 0);
         refused("ever more objects", () -> {
             Node all = null;
             for (int v : x) all = new Node(v, all);
