@@ -13,6 +13,9 @@ use zip::ZipArchive;
 /// The most bytes in a class file. An entry of a jar may inflate to any size.
 const MAX_CLASS_BYTES: u64 = 64 << 20;
 
+/// Where Spring Boot's jars have the application's classes.
+const APPLICATION_CLASSES: &str = "BOOT-INF/classes/";
+
 /// One place on the class path.
 pub enum Place {
     /// A folder that holds the classes whose names start with a prefix, under the rest of their names.
@@ -63,7 +66,10 @@ impl Place {
                 path.filter(|path| path.is_file()).map(|path| read_file(&path)).transpose()
             }
             Self::Jar(path, archive) => {
-                let Some(index) = archive.index_for_name(&name) else { return Ok(None) };
+                let index_under = |folder| archive.index_for_name(&format!("{folder}{name}"));
+                let Some(index) = ["", APPLICATION_CLASSES].into_iter().find_map(index_under) else {
+                    return Ok(None);
+                };
                 read(format!("{name} in {}", path.display()), archive.by_index(index).map_err(Into::into))
                     .map(Some)
             }

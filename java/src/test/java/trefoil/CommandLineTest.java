@@ -110,6 +110,14 @@ class CommandLineTest {
     }
 
     @Test
+    void springBootsJarsHaveTheirClassesInAFolder(@TempDir Path other) throws Exception {
+        Compiled.compile(Files.createDirectories(other.resolve("BOOT-INF/classes")), "Kernels", SOURCE);
+        ToolProvider.findFirst("jar").orElseThrow()
+                .run(System.out, System.err, "-cf", folder + "/boot.jar", "-C", other.toString(), "BOOT-INF");
+        trefoil("compile boot.jar com.acme.Kernels.fill").succeeded();
+    }
+
+    @Test
     void whatCannotRunIsNamed() throws Exception {
         fails("run App.JAR twice x=1", "one of `com.acme.Kernels.twice(int)`, `com.acme.Kernels.twice(float)`");
         fails("run App.JAR Kernels.thrice", "no method `Kernels.thrice`; its static ones are `com.acme.Kernels.fill(");
