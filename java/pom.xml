@@ -102,7 +102,8 @@
         <version>3.5.2</version>
         <configuration>
           <jvm>${trefoil.test.jdk}/bin/java</jvm>
-          <argLine>${trefoil.test.options}</argLine>
+          <!-- Otherwise hot code throws without a message, which the tests compare. -->
+          <argLine>-XX:-OmitStackTraceInFastThrow ${trefoil.test.options}</argLine>
           <failIfNoTests>true</failIfNoTests>
           <environmentVariables>
             <!-- Tests keep their compiled kernels out of the user's own cache. -->
