@@ -296,9 +296,7 @@ impl Surveyor<'_, '_> {
                 own.block = Some(block.clone());
                 start
             }
-            None if length == 0 && (own.is_shared || !own.parts.is_empty()) => {
-                Span::MAX_POOL + array as u64
-            }
+            None if length == 0 && (own.is_shared || !own.parts.is_empty()) => Span::MAX_POOL + array as u64,
             None => own.length,
         };
         own.length += length as u64;
