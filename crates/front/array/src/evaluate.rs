@@ -9,11 +9,14 @@ use crate::{
 };
 use smallvec::SmallVec;
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 use trefoil_ir::{Constant, Error, Result};
 use trefoil_runtime::{Argument, ArrayRef, Device};
+
+/// One node may go to all of this many results.
+const FEW_RESULTS: usize = 8;
 
 /// A node's position in an [`Order`], and where its elements go.
 type Output<'a> = (usize, ArrayRef<'a>);
@@ -39,19 +42,10 @@ pub fn evaluate<'a>(
             arrays.push(array);
         }
     }
-    let order = Order::new(roots);
-    for node in &order.nodes {
-        let message = match &node.data {
-            Some(Data::Device(block)) if !block.is_on(device) => {
-                "this array lies on another device; read it to the host, and make an array of that"
-            }
-            Some(Data::Host(data)) if arrays.iter().any(|array| array.overlaps(&data.bytes())) => {
-                "a result would overwrite the memory that this array borrows"
-            }
-            _ => continue,
-        };
-        return Err(node.origin.error(message));
-    }
+    // One node with very many results could not be cut.
+    let aliases = (roots.len() > FEW_RESULTS).then(|| distinct(&roots));
+    let order = aliases.as_ref().map_or_else(|| Order::new(roots), Order::new);
+    check_sources(device, &order, &arrays)?;
     let mut run = Run { device, order: &order, stored: HashMap::new() };
     let outputs = order.roots.iter().copied().zip(arrays);
     match order.nodes.len() {
@@ -59,6 +53,38 @@ pub fn evaluate<'a>(
         count if order.is_one_piece() => run.piece(&(0..count).collect::<Vec<_>>(), outputs),
         _ => run.in_pieces(outputs.collect()),
     }
+}
+
+/// The roots, with a node of its own for each that comes again.
+fn distinct(roots: &[&Expr]) -> Vec<Expr> {
+    let mut seen = HashSet::new();
+    roots
+        .iter()
+        .map(|&root| if seen.insert(Arc::as_ptr(&root.0)) { root.clone() } else { root.alias() })
+        .collect()
+}
+
+fn check_sources(device: &Arc<dyn Device>, order: &Order, results: &[ArrayRef]) -> Result<()> {
+    // Results do not overlap each other, so a source need only be compared with its two neighbours.
+    let mut on_host: SmallVec<[_; 4]> = results.iter().filter(|array| array.memory().is_none()).collect();
+    on_host.sort_by_key(|array| array.host_address());
+    let is_overwritten = |source: ArrayRef| {
+        let next = on_host.partition_point(|array| array.host_address() < source.host_address());
+        on_host[next.saturating_sub(1)..].iter().take(2).any(|array| array.overlaps(&source))
+    };
+    for node in &order.nodes {
+        let message = match &node.data {
+            Some(Data::Device(block)) if !block.is_on(device) => {
+                "this array lies on another device; read it to the host, and make an array of that"
+            }
+            Some(Data::Host(data)) if is_overwritten(data.bytes()) => {
+                "a result would overwrite the memory that this array borrows"
+            }
+            _ => continue,
+        };
+        return Err(node.origin.error(message));
+    }
+    Ok(())
 }
 
 /// Computes the expressions into the device's memory, with `others` as [`evaluate`] does. Returns each one's

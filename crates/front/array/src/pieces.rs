@@ -5,14 +5,17 @@
 
 use crate::{
     Function,
-    graph::{Border, Expr, Move, Node, Op},
+    graph::{Border, Expr, Layout, Move, Node, Op},
 };
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use smallvec::SmallVec;
 use std::{cmp::Reverse, ops::Range};
 
 /// The most that a piece may weigh. This also keeps its regions within the IR's limit on nesting.
 const MAX_PIECE: usize = 800;
+
+/// The most arrays that a piece may read and write. An OpenCL kernel may take as few as 64, with the runtime's own.
+const MAX_ARRAYS: usize = 48;
 
 /// A view that weighs no more than this, with the views behind it, is repeated in each piece that needs it.
 const MAX_VIEW: usize = 64;
@@ -57,7 +60,30 @@ impl<'a> Order<'a> {
     }
 
     pub fn is_one_piece(&self) -> bool {
+        let has_few_arrays = || self.may_be_arrays().into_iter().filter(|&may| may).count() <= MAX_ARRAYS;
         self.nodes.iter().map(|node| weight(node)).sum::<usize>() + self.roots.len() <= MAX_PIECE
+            && (self.nodes.len() <= MAX_ARRAYS || has_few_arrays())
+    }
+
+    /// For each node, whether it is in memory, or a plan may put it there.
+    fn may_be_arrays(&self) -> Vec<bool> {
+        let count = self.nodes.len();
+        let (mut may, mut reader) = (vec![false; count], vec![None; count]);
+        // Whether anything but an operation on corresponding elements comes after it.
+        let mut is_moved = vec![false; count];
+        self.roots.iter().for_each(|&root| may[root] = true);
+        for (position, node) in self.nodes.iter().enumerate().rev() {
+            may[position] |= matches!(node.op, Op::Load | Op::Reduce(..) | Op::Scan(..));
+            for &input in &self.inputs[position] {
+                let Node { op, shape, .. } = self.nodes[input];
+                let is_shared = *reader[input].get_or_insert(position) != position;
+                is_moved[input] |= is_moved[position] || !node.op.is_elementwise();
+                may[input] |= op.is_elementwise()
+                    && !shape.is_empty()
+                    && (node.op.is_view() || is_shared && is_moved[input]);
+            }
+        }
+        may
     }
 }
 
@@ -100,18 +126,35 @@ impl Pieces {
         }
         (1..count).for_each(|position| stored[position] += stored[position - 1]);
 
+        let may_be_array = order.may_be_arrays();
         let (mut ranges, mut start) = (Vec::new(), 0);
+        let (mut arrays, mut waiting, mut behind) = (HashSet::new(), Vec::new(), Vec::new());
         while start < count {
-            let (mut load, mut last) = (0, None::<usize>);
+            let (mut weight, mut last) = (0, None::<usize>);
+            arrays.clear();
+            waiting.clear();
             for position in (start..count).filter(|&position| is_placed[position]) {
-                load += weights[position];
-                if load > MAX_PIECE {
+                weight += weights[position];
+                behind.push(position);
+                while let Some(met) = behind.pop() {
+                    if may_be_array[met] || met < start && !is_repeated[met] {
+                        arrays.insert(met);
+                    }
+                    if met == position || is_repeated[met] {
+                        behind.extend(&order.inputs[met]);
+                    }
+                }
+                // What a cut here would store besides.
+                waiting.extend((!may_be_array[position]).then_some(position));
+                waiting.retain(|&earlier| last_read[earlier] > position);
+                let load = weight.max((arrays.len() + waiting.len()) * MAX_PIECE / MAX_ARRAYS);
+                if load > MAX_PIECE && last.is_some() {
                     break;
                 }
                 let is_better = |last: usize| load <= MAX_PIECE / 2 || stored[position] <= stored[last];
                 last = Some(last.filter(|&last| !is_better(last)).unwrap_or(position));
             }
-            let end = last.expect("the last node is a root, and no node outweighs a piece") + 1;
+            let end = last.expect("the last node is a root") + 1;
             ranges.push(start..end);
             start = end;
         }
@@ -124,6 +167,11 @@ fn weight(node: &Node) -> usize {
     match node.op {
         Op::Apply(Function::Math(_) | Function::Log) | Op::Power => 12,
         Op::Move(_, Move::Shift(Border::Fill) | Move::Pad(Border::Fill)) | Op::Concat(_) => 8,
+        // These divide indices, and the time to compile a chain of divisions grows faster than its length.
+        Op::Move(_, Move::Pad(Border::Cycle)) => 12,
+        Op::Reshape(ref runs) if node.inputs[0].0.layout != Layout::Flat => {
+            1 + runs.iter().map(|&[old, _]| 12 * usize::from(old.saturating_sub(1))).sum::<usize>()
+        }
         Op::Reduce(..) | Op::Scan(..) => 24,
         Op::Load | Op::Gather(_) => 3,
         _ => 1,

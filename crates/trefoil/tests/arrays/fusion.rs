@@ -51,6 +51,13 @@ fn work_that_is_needed_at_several_places_is_stored_once() {
 }
 
 #[test]
+fn padding_repeats_no_reduction() {
+    for edge in [Edge::Clamp, Edge::Wrap] {
+        assert_eq!(cost(&[image(3, 100).sum_axis(1).pad([(3, 3)], edge)]), (2, 12));
+    }
+}
+
+#[test]
 fn a_product_of_matrices_stores_no_terms() {
     let (a, b) = (image(20, 30), image(30, 40));
     let product = (a.inner(&b) + 1.0).maximum(8.0);

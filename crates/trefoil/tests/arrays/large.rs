@@ -1,6 +1,6 @@
 //! Expressions that are too large for one program.
 
-use crate::{devices, interp, simulator};
+use crate::{assert_everywhere, devices, interp, simulator};
 use trefoil::{Array, Edge, Error, Evaluation};
 
 fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
@@ -48,6 +48,55 @@ fn deep_chains_of_views_and_reductions_are_cut_too() {
         let joined = Array::concat(0, (0..3000).map(|k| Array::from_slice(&[k])));
         assert_eq!(joined.to_vec(&device).unwrap(), Vec::from_iter(0..3000));
     });
+}
+
+#[test]
+fn an_extent_may_follow_from_a_long_chain_of_others() {
+    let padded = (0..700).fold(Array::from_slice(&[1, 2]), |x, _| x.pad([(1, 1)], Edge::Clamp));
+    assert_eq!(padded.to_vec(&interp()).unwrap(), [[1; 701], [2; 701]].concat());
+    let cropped = (0..700).fold(Array::<u32>::range(5000), |x, _| x.section_axis(0, 1..));
+    assert_eq!(cropped.to_vec(&interp()).unwrap(), Vec::from_iter(700..5000));
+}
+
+#[test]
+fn a_chain_of_divided_indices_is_cut() {
+    // Each step multiplies a position by 6, modulo 59.
+    let shuffled = (0..5 * 58).fold(Array::<u8>::range(60), |x, _| x.reshape([6, 10]).transpose());
+    let device = interp();
+    assert_eq!(shuffled.to_vec(&device).unwrap(), Vec::from_iter(0..60));
+    assert!(device.stats().launches >= 5);
+}
+
+#[test]
+fn no_kernel_takes_more_arrays_than_a_device_allows() {
+    let total = |terms: Vec<Array<i32>>| terms.into_iter().reduce(|a, b| a + b).unwrap();
+    assert_everywhere(&total((0..100).map(|k| Array::from_slice(&[k, 1])).collect()), &[4950, 100]);
+
+    // Each term waits for the second sum.
+    let x = Array::from_slice(&[1, 2]);
+    let terms: Vec<_> = (0..150).map(|k| &x * k).collect();
+    let sum = total(terms.clone());
+    assert_everywhere(&terms.iter().fold(sum, |rest, term| rest - term), &[0, 0]);
+
+    for device in devices() {
+        let mut results = vec![[0; 2]; 200];
+        let arrays = terms[..100].iter().chain([&x; 100]);
+        let all = arrays.zip(&mut results).fold(Evaluation::new(), |all, (array, to)| all.write(array, to));
+        all.run(&device).unwrap();
+        assert_eq!(results, Vec::from_iter((0..100).chain([1; 100]).map(|k| [k, 2 * k])));
+    }
+}
+
+#[test]
+fn very_many_results_take_few_programs() {
+    let (device, count) = (interp(), 50_000);
+    let negated: Vec<_> = (0..count).map(|k| -Array::from_slice(&[k])).collect();
+    let mut results = vec![[0]; 2 * negated.len()];
+    let arrays = negated.iter().chain(std::iter::repeat(&negated[7]));
+    let all = arrays.zip(&mut results).fold(Evaluation::new(), |all, (array, to)| all.write(array, to));
+    all.run(&device).unwrap();
+    assert!(results.concat().into_iter().eq((0..count).map(|k| -k).chain((0..count).map(|_| -7))));
+    assert!(device.stats().compiles <= 6);
 }
 
 #[test]

@@ -66,6 +66,13 @@ impl Expr {
         Ok(Node::new(origin, Op::Axes(renamed), self.ty(), shape, &[self], layout).finish())
     }
 
+    /// Another node with the same elements.
+    pub(crate) fn alias(&self) -> Self {
+        let Node { origin, ty, ref shape, layout, .. } = *self.0;
+        let axes = (0..self.rank() as u8).map(Some).collect();
+        Node::new(origin, Op::Axes(axes), ty, shape.clone(), &[self], layout).finish()
+    }
+
     /// The array with its axes in the opposite order.
     pub fn transpose(&self, origin: Origin) -> Result<Self> {
         self.permute(origin, &(0..self.rank()).rev().collect::<Shape>())

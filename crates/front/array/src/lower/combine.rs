@@ -11,11 +11,11 @@ use trefoil_ir::{Binary, Builder, Compare, Constant, Reducer, Scalar, Unary, Val
 impl Lowering<'_, '_> {
     /// Writes a loop of reductions, and notes the result of each.
     pub(super) fn reductions(&mut self, scope: Scope) {
-        let Region::Reduction { parent, order, block, .. } = *self.plan.names.region(scope) else {
+        let Region::Reduction { order, block, .. } = *self.plan.names.region(scope) else {
             unreachable!("a reduction's input stands in its loop")
         };
         let members = self.plan.reductions[&scope].clone();
-        let block = block.map(|block| self.index(parent, block));
+        let block = block.map(|block| self.index(block));
         let bounds = self.bounds(members[0].0, block);
 
         let counter = self.b.begin(&[Scalar::U64.into()])[0];
@@ -64,7 +64,7 @@ impl Lowering<'_, '_> {
             shape[axis] = Extent::UNIT;
         }
         self.each_index(lines.scope, &shape, |this| {
-            let block = earlier.map(|_| this.index(lines.scope, lines.indices[axis]));
+            let block = earlier.map(|_| this.index(lines.indices[axis]));
             let (bounds, earlier) = (this.bounds(at, block), earlier.map(|_| this.operand(at, lines, 1)));
             let (place, nothing) = (this.operand_place(at, lines, 0), this.b.identity(fold, step.ty));
 

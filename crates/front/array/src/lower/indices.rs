@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::{
     graph::{Border, Move, Op},
-    plan::{Formula, Index, Place, Scope},
+    plan::{Formula, Index, Place},
 };
 use trefoil_ir::{
     Binary::{Add, And, Div, Max, Min, Mul, Rem, Sub},
@@ -15,27 +15,26 @@ impl Lowering<'_, '_> {
     pub(super) fn position(&mut self, step: usize, place: &Place) -> Value {
         let shape = self.plan.extents.shape(self.outline, step);
         let whole = self.plan.names.flat(&place.indices[..shape.len()], &shape);
-        self.index(place.scope, whole)
+        self.index(whole)
     }
 
-    /// An index, within the scope that is open.
-    pub(super) fn index(&mut self, scope: Scope, index: Index) -> Value {
-        if let Some(&known) = self.indices.get(&(scope, index)) {
+    pub(super) fn index(&mut self, index: Index) -> Value {
+        if let Some(known) = self.indices.get(&self.b, index) {
             return known;
         }
         let value = match self.plan.names.formula(index).clone() {
             Formula::Zero => self.b.literal(0_u64),
             Formula::Counter(owner, nth) => self.counters[&(owner, nth)],
             Formula::Flat(axes) => {
-                let first = self.index(scope, axes[0].0);
+                let first = self.index(axes[0].0);
                 axes[1..].iter().fold(first, |rows, &(index, extent)| {
-                    let (index, extent) = (self.index(scope, index), self.extent(extent));
+                    let (index, extent) = (self.index(index), self.extent(extent));
                     let start = self.b.binary(Mul, rows, extent);
                     self.b.binary(Add, start, index)
                 })
             }
             Formula::Digit(whole, shape, nth) => {
-                let whole = self.index(scope, whole);
+                let whole = self.index(whole);
                 let rows = shape[nth + 1..].iter().rfold(whole, |rest, &extent| {
                     let extent = self.extent(extent);
                     self.b.binary(Div, rest, extent)
@@ -44,20 +43,18 @@ impl Lowering<'_, '_> {
                 if nth == 0 { rows } else { self.b.binary(Rem, rows, extent) }
             }
             Formula::Moved(step, index) => {
-                let index = self.index(scope, index);
+                let index = self.index(index);
                 self.moved(step, index)
             }
-            // The gather itself has asked for it in its own scope, which is open.
-            Formula::Gathered(_, place) if place.scope != scope => self.indices[&(place.scope, index)],
+            // The gather itself asks first, so its own scope is the innermost.
             Formula::Gathered(step, place) => self.as_step(step, |this| this.gathered(step, &place)),
         };
-        self.indices.insert((scope, index), value);
-        value
+        self.indices.insert(&self.b, index, value)
     }
 
     /// Whether a step with two inputs takes its element at a place from the first.
     pub(super) fn is_in_first_input(&mut self, step: usize, axis: usize, place: &Place) -> Value {
-        let (index, extent) = (self.index(place.scope, place.indices[axis]), self.input_extent(step));
+        let (index, extent) = (self.index(place.indices[axis]), self.input_extent(step));
         if let Op::Concat(_) = self.outline.steps[step].op {
             return self.b.compare(Compare::Lt, index, extent);
         }

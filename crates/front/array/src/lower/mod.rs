@@ -11,8 +11,8 @@ use crate::{
     plan::{Extent, Index, Place, Plan, Scope, Size, plan},
 };
 use indexmap::IndexMap;
-use std::{collections::HashMap, sync::Arc};
-use trefoil_ir::{Binary, Builder, Constant, Function, Loc, Scalar, Source, Type, Value};
+use std::{collections::HashMap, hash::Hash, sync::Arc};
+use trefoil_ir::{Binary, Builder, Constant, Function, Loc, Region, Scalar, Source, Type, Value};
 
 /// The file in a program's locations. Its lines are the steps.
 const FILE: &str = "<expression>";
@@ -39,7 +39,8 @@ pub fn lower(outline: &Outline, inquiry: &mut Inquiry) -> (Function, Vec<Paramet
         arrays: HashMap::new(),
         elements: HashMap::new(),
         counters: HashMap::new(),
-        indices: HashMap::new(),
+        indices: Known(HashMap::new()),
+        extents: Known(HashMap::new()),
     };
     lowering.levels();
     (lowering.b.finish(&[]), lowering.parameters.into_keys().collect())
@@ -61,7 +62,22 @@ struct Lowering<'a, 'b> {
     /// What has been computed. Each scope is written once, so nothing here goes stale.
     elements: HashMap<(usize, Place), Value>,
     counters: HashMap<(Scope, usize), Value>,
-    indices: HashMap<(Scope, Index), Value>,
+    indices: Known<Index>,
+    extents: Known<Extent>,
+}
+
+/// Values that serve in the region that computed them, and in those within it.
+struct Known<K>(HashMap<(Region, K), Value>);
+
+impl<K: Copy + Eq + Hash> Known<K> {
+    fn get(&self, b: &Builder, key: K) -> Option<Value> {
+        b.open_regions().iter().find_map(|&region| self.0.get(&(region, key)).copied())
+    }
+
+    fn insert(&mut self, b: &Builder, key: K, value: Value) -> Value {
+        self.0.insert((*b.open_regions().last().expect("the body is open"), key), value);
+        value
+    }
 }
 
 impl Lowering<'_, '_> {
@@ -88,7 +104,7 @@ impl Lowering<'_, '_> {
                 self.load(data, at, place)
             }
             Op::Scalar => self.argument(Quantity::Number(at, 0), step.ty),
-            Op::Range => self.index(place.scope, place.indices[0]),
+            Op::Range => self.index(place.indices[0]),
             Op::Apply(function) => {
                 let operands: Vec<Value> =
                     (0..step.inputs.len()).map(|nth| self.operand(at, place, nth)).collect();
@@ -115,7 +131,7 @@ impl Lowering<'_, '_> {
             Op::Gather(axis) => {
                 // A position is checked even if the element does not depend on it.
                 let position = self.operand_place(at, place, 0).indices[axis];
-                self.index(place.scope, position);
+                self.index(position);
                 self.operand(at, place, 0)
             }
             Op::Reduce(..) => {
@@ -148,7 +164,10 @@ impl Lowering<'_, '_> {
     }
 
     fn extent(&mut self, extent: Extent) -> Value {
-        match self.plan.extents.size(self.outline, self.inquiry, extent) {
+        if let Some(known) = self.extents.get(&self.b, extent) {
+            return known;
+        }
+        let value = match self.plan.extents.size(self.outline, self.inquiry, extent) {
             Size::Constant(value) => self.b.literal(value),
             Size::Given(quantity) => self.argument(quantity, Scalar::U64),
             Size::Padded(inner, step) => {
@@ -159,7 +178,8 @@ impl Lowering<'_, '_> {
                 let outer = self.extent(outer);
                 self.b.binary_int(Binary::Sub, outer, less.into())
             }
-        }
+        };
+        self.extents.insert(&self.b, extent, value)
     }
 
     /// One of a step's numbers.

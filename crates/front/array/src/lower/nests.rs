@@ -52,7 +52,7 @@ impl Lowering<'_, '_> {
             // No step asks for a single counter, so one loop serves for all axes.
             let (count, whole) = (self.elements_in(shape), self.plan.names.flat(&place.indices, shape));
             return self.parallel(&[count], |this, counters| {
-                this.indices.insert((place.scope, whole), counters[0]);
+                this.indices.insert(&this.b, whole, counters[0]);
                 this.compute_and_store(steps);
             });
         }

@@ -169,6 +169,8 @@ impl Planner<'_, '_> {
                         self.inquiry.constant(Quantity::Number(at, 0)).map_or(MANY, |n| n.max(1))
                     }
                     Move::Pad(Border::Cycle) => MANY,
+                    // Each element that is added would repeat a whole reduction.
+                    Move::Pad(Border::Clamp | Border::Wrap) if self.plan.traits[at].depth > 0 => MANY,
                     _ => 1,
                 };
                 [(source, factor)].into_iter().chain(fills.then(|| (here(Indices::new()), 1))).collect()
