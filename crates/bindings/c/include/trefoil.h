@@ -408,38 +408,165 @@ void trefoil_program_free(trefoil_program *program);
 #endif  // __cplusplus
 
 // These make errors name your line. A name in parentheses is the plain function.
-#define TREFOIL_HERE trefoil_locate(__FILE__, __LINE__)
-#define trefoil_array_from_host(...) (TREFOIL_HERE, trefoil_array_from_host(__VA_ARGS__))
-#define trefoil_array_borrow(...) (TREFOIL_HERE, trefoil_array_borrow(__VA_ARGS__))
-#define trefoil_array_from_buffer(...) (TREFOIL_HERE, trefoil_array_from_buffer(__VA_ARGS__))
-#define trefoil_array_scalar(...) (TREFOIL_HERE, trefoil_array_scalar(__VA_ARGS__))
-#define trefoil_array_range(...) (TREFOIL_HERE, trefoil_array_range(__VA_ARGS__))
-#define trefoil_array_clone(...) (TREFOIL_HERE, trefoil_array_clone(__VA_ARGS__))
-#define trefoil_array_type(...) (TREFOIL_HERE, trefoil_array_type(__VA_ARGS__))
-#define trefoil_array_read(...) (TREFOIL_HERE, trefoil_array_read(__VA_ARGS__))
-#define trefoil_array_eval(...) (TREFOIL_HERE, trefoil_array_eval(__VA_ARGS__))
-#define trefoil_array_to_buffer(...) (TREFOIL_HERE, trefoil_array_to_buffer(__VA_ARGS__))
-#define trefoil_array_evaluate(...) (TREFOIL_HERE, trefoil_array_evaluate(__VA_ARGS__))
-#define trefoil_array_reshape(...) (TREFOIL_HERE, trefoil_array_reshape(__VA_ARGS__))
-#define trefoil_array_broadcast(...) (TREFOIL_HERE, trefoil_array_broadcast(__VA_ARGS__))
-#define trefoil_array_transpose(...) (TREFOIL_HERE, trefoil_array_transpose(__VA_ARGS__))
-#define trefoil_array_permute(...) (TREFOIL_HERE, trefoil_array_permute(__VA_ARGS__))
-#define trefoil_array_section(...) (TREFOIL_HERE, trefoil_array_section(__VA_ARGS__))
-#define trefoil_array_reverse(...) (TREFOIL_HERE, trefoil_array_reverse(__VA_ARGS__))
-#define trefoil_array_shift(...) (TREFOIL_HERE, trefoil_array_shift(__VA_ARGS__))
-#define trefoil_array_pad(...) (TREFOIL_HERE, trefoil_array_pad(__VA_ARGS__))
-#define trefoil_array_stretch(...) (TREFOIL_HERE, trefoil_array_stretch(__VA_ARGS__))
-#define trefoil_array_concat(...) (TREFOIL_HERE, trefoil_array_concat(__VA_ARGS__))
-#define trefoil_array_gather(...) (TREFOIL_HERE, trefoil_array_gather(__VA_ARGS__))
-#define trefoil_array_unary(...) (TREFOIL_HERE, trefoil_array_unary(__VA_ARGS__))
-#define trefoil_array_binary(...) (TREFOIL_HERE, trefoil_array_binary(__VA_ARGS__))
-#define trefoil_array_ternary(...) (TREFOIL_HERE, trefoil_array_ternary(__VA_ARGS__))
-#define trefoil_array_cast(...) (TREFOIL_HERE, trefoil_array_cast(__VA_ARGS__))
-#define trefoil_array_pow(...) (TREFOIL_HERE, trefoil_array_pow(__VA_ARGS__))
-#define trefoil_array_reduce(...) (TREFOIL_HERE, trefoil_array_reduce(__VA_ARGS__))
-#define trefoil_array_reduce_axis(...) (TREFOIL_HERE, trefoil_array_reduce_axis(__VA_ARGS__))
-#define trefoil_array_scan(...) (TREFOIL_HERE, trefoil_array_scan(__VA_ARGS__))
-#define trefoil_array_inner(...) (TREFOIL_HERE, trefoil_array_inner(__VA_ARGS__))
-#define trefoil_array_outer(...) (TREFOIL_HERE, trefoil_array_outer(__VA_ARGS__))
+static inline trefoil_status trefoil_array_from_host_at_(const char *file, uint32_t line,
+    trefoil_type type, const void *data, const size_t *shape, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_from_host(type, data, shape, rank, out);
+}
+#define trefoil_array_from_host(...) trefoil_array_from_host_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_borrow_at_(const char *file, uint32_t line,
+    trefoil_type type, const void *data, const size_t *shape, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_borrow(type, data, shape, rank, out);
+}
+#define trefoil_array_borrow(...) trefoil_array_borrow_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_from_buffer_at_(const char *file, uint32_t line,
+    const trefoil_buffer *buffer, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_from_buffer(buffer, out);
+}
+#define trefoil_array_from_buffer(...) trefoil_array_from_buffer_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_scalar_at_(const char *file, uint32_t line,
+    trefoil_type type, const void *value, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_scalar(type, value, out);
+}
+#define trefoil_array_scalar(...) trefoil_array_scalar_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_range_at_(const char *file, uint32_t line,
+    trefoil_type type, size_t len, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_range(type, len, out);
+}
+#define trefoil_array_range(...) trefoil_array_range_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_clone_at_(const char *file, uint32_t line,
+    const trefoil_array *array, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_clone(array, out);
+}
+#define trefoil_array_clone(...) trefoil_array_clone_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_type_at_(const char *file, uint32_t line,
+    const trefoil_array *array, trefoil_type *out) {
+  return trefoil_locate(file, line), trefoil_array_type(array, out);
+}
+#define trefoil_array_type(...) trefoil_array_type_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_read_at_(const char *file, uint32_t line,
+    const trefoil_device *device, const trefoil_array *array, void *data, size_t len) {
+  return trefoil_locate(file, line), trefoil_array_read(device, array, data, len);
+}
+#define trefoil_array_read(...) trefoil_array_read_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_eval_at_(const char *file, uint32_t line,
+    const trefoil_device *device, const trefoil_array *array, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_eval(device, array, out);
+}
+#define trefoil_array_eval(...) trefoil_array_eval_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_to_buffer_at_(const char *file, uint32_t line,
+    const trefoil_device *device, const trefoil_array *array, trefoil_buffer **out) {
+  return trefoil_locate(file, line), trefoil_array_to_buffer(device, array, out);
+}
+#define trefoil_array_to_buffer(...) trefoil_array_to_buffer_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_evaluate_at_(const char *file, uint32_t line,
+    const trefoil_device *device, const trefoil_array *const *arrays, const trefoil_data *results, size_t count) {
+  return trefoil_locate(file, line), trefoil_array_evaluate(device, arrays, results, count);
+}
+#define trefoil_array_evaluate(...) trefoil_array_evaluate_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_reshape_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const size_t *shape, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_reshape(array, shape, rank, out);
+}
+#define trefoil_array_reshape(...) trefoil_array_reshape_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_broadcast_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const size_t *shape, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_broadcast(array, shape, rank, out);
+}
+#define trefoil_array_broadcast(...) trefoil_array_broadcast_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_transpose_at_(const char *file, uint32_t line,
+    const trefoil_array *array, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_transpose(array, out);
+}
+#define trefoil_array_transpose(...) trefoil_array_transpose_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_permute_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const size_t *axes, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_permute(array, axes, rank, out);
+}
+#define trefoil_array_permute(...) trefoil_array_permute_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_section_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const trefoil_span *spans, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_section(array, spans, rank, out);
+}
+#define trefoil_array_section(...) trefoil_array_section_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_reverse_at_(const char *file, uint32_t line,
+    const trefoil_array *array, size_t axis, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_reverse(array, axis, out);
+}
+#define trefoil_array_reverse(...) trefoil_array_reverse_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_shift_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const ptrdiff_t *offsets, size_t rank, trefoil_edge edge, const void *fill, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_shift(array, offsets, rank, edge, fill, out);
+}
+#define trefoil_array_shift(...) trefoil_array_shift_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_pad_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const trefoil_padding *widths, size_t rank, trefoil_edge edge, const void *fill, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_pad(array, widths, rank, edge, fill, out);
+}
+#define trefoil_array_pad(...) trefoil_array_pad_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_stretch_at_(const char *file, uint32_t line,
+    const trefoil_array *array, const size_t *factors, size_t rank, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_stretch(array, factors, rank, out);
+}
+#define trefoil_array_stretch(...) trefoil_array_stretch_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_concat_at_(const char *file, uint32_t line,
+    const trefoil_array *const *parts, size_t count, size_t axis, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_concat(parts, count, axis, out);
+}
+#define trefoil_array_concat(...) trefoil_array_concat_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_gather_at_(const char *file, uint32_t line,
+    const trefoil_array *array, size_t axis, const trefoil_array *positions, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_gather(array, axis, positions, out);
+}
+#define trefoil_array_gather(...) trefoil_array_gather_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_unary_at_(const char *file, uint32_t line,
+    trefoil_op op, const trefoil_array *x, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_unary(op, x, out);
+}
+#define trefoil_array_unary(...) trefoil_array_unary_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_binary_at_(const char *file, uint32_t line,
+    trefoil_op op, const trefoil_array *a, const trefoil_array *b, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_binary(op, a, b, out);
+}
+#define trefoil_array_binary(...) trefoil_array_binary_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_ternary_at_(const char *file, uint32_t line,
+    trefoil_op op, const trefoil_array *a, const trefoil_array *b, const trefoil_array *c, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_ternary(op, a, b, c, out);
+}
+#define trefoil_array_ternary(...) trefoil_array_ternary_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_cast_at_(const char *file, uint32_t line,
+    const trefoil_array *array, trefoil_type type, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_cast(array, type, out);
+}
+#define trefoil_array_cast(...) trefoil_array_cast_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_pow_at_(const char *file, uint32_t line,
+    const trefoil_array *array, int64_t exponent, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_pow(array, exponent, out);
+}
+#define trefoil_array_pow(...) trefoil_array_pow_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_reduce_at_(const char *file, uint32_t line,
+    const trefoil_array *array, trefoil_reduction reduction, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_reduce(array, reduction, out);
+}
+#define trefoil_array_reduce(...) trefoil_array_reduce_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_reduce_axis_at_(const char *file, uint32_t line,
+    const trefoil_array *array, size_t axis, trefoil_reduction reduction, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_reduce_axis(array, axis, reduction, out);
+}
+#define trefoil_array_reduce_axis(...) trefoil_array_reduce_axis_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_scan_at_(const char *file, uint32_t line,
+    const trefoil_array *array, size_t axis, trefoil_reduction reduction, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_scan(array, axis, reduction, out);
+}
+#define trefoil_array_scan(...) trefoil_array_scan_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_inner_at_(const char *file, uint32_t line,
+    const trefoil_array *a, const trefoil_array *b, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_inner(a, b, out);
+}
+#define trefoil_array_inner(...) trefoil_array_inner_at_(__FILE__, __LINE__, __VA_ARGS__)
+static inline trefoil_status trefoil_array_outer_at_(const char *file, uint32_t line,
+    const trefoil_array *a, const trefoil_array *b, trefoil_array **out) {
+  return trefoil_locate(file, line), trefoil_array_outer(a, b, out);
+}
+#define trefoil_array_outer(...) trefoil_array_outer_at_(__FILE__, __LINE__, __VA_ARGS__)
 
 #endif  /* TREFOIL_H */

@@ -4,6 +4,7 @@
 
 #include "trefoil.h"
 
+#include <algorithm>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
@@ -83,10 +84,14 @@ Array<T> build(Here here, Function function, Arguments... arguments) {
     return Array<T>::adopt(make<trefoil_array>(here, function, arguments...).release());
 }
 
+// Whether C++ would silently round an `S` to make a `T`, so that `counts * 0.5` gave zeros.
+template <class S, class T> constexpr bool drops_fraction = std::is_floating_point_v<S> && std::is_integral_v<T>;
+
 // An array or a scalar, with the place where it stands. Operators can learn that in no other way.
 template <class T> struct Operand {
     Operand(const Array<T> &value, Here at = Here()) : array(value), here(at) {}
     Operand(T value, Here at = Here()) : array(value, at), here(at) {}
+    template <class S, class = std::enable_if_t<drops_fraction<S, T>>> Operand(S) = delete; // Cast the array first.
     Array<T> array;
     Here here;
 };
@@ -98,9 +103,41 @@ template <class T> struct Identity {
 template <class T> struct Beyond {
     Beyond(Edge edge) : kind(static_cast<trefoil_edge>(edge)), fill() {}
     Beyond(T value) : kind(TREFOIL_EDGE_CONSTANT), fill(value) {}
+    template <class S, class = std::enable_if_t<drops_fraction<S, T>>> Beyond(S) = delete; // Cast the array first.
     trefoil_edge kind;
     T fill;
 };
+
+// The elements of a vector. A std::vector<bool> holds bits, so those are copied.
+template <class T> const T *elements(const std::vector<T> &values) { return values.data(); }
+struct Bools {
+    operator const bool *() const { return values.get(); }
+    std::unique_ptr<bool[]> values;
+};
+inline Bools elements(const std::vector<bool> &bits) {
+    Bools copy{std::make_unique<bool[]>(bits.size())};
+    std::copy(bits.begin(), bits.end(), copy.values.get());
+    return copy;
+}
+
+// A vector of what `read` writes through a pointer.
+template <class T, class Read> std::vector<T> vector_of(size_t size, Read read) {
+    if constexpr (std::is_same_v<T, bool>) {
+        const auto values = std::make_unique<bool[]>(size);
+        read(values.get());
+        return std::vector<bool>(values.get(), values.get() + size);
+    } else {
+        std::vector<T> values(size);
+        read(values.data());
+        return values;
+    }
+}
+
+// Of a container the elements decide, as a std::span<const float> is not const itself.
+template <class T, class = void> constexpr bool is_read_only = std::is_const_v<T>;
+template <class T>
+constexpr bool is_read_only<T, std::void_t<decltype(std::data(std::declval<T &>()))>> =
+    std::is_const_v<std::remove_pointer_t<decltype(std::data(std::declval<T &>()))>>;
 
 // A scalar, a buffer or a contiguous container, for the C interface.
 template <class T> trefoil_data describe(const Buffer<T> &buffer) {
@@ -146,7 +183,9 @@ public:
                                                size)) {}
     Buffer(const Device &device, size_t size, Here here = Here()) : Buffer(device, nullptr, size, here) {}
     Buffer(const Device &device, const std::vector<T> &data, Here here = Here())
-        : Buffer(device, data.data(), data.size(), here) {}
+        : Buffer(device, detail::elements(data), data.size(), here) {}
+    Buffer(const Device &device, std::initializer_list<T> data, Here here = Here())
+        : Buffer(device, data.begin(), data.size(), here) {}
 
     size_t size() const noexcept { return trefoil_buffer_len(handle()); }
     void read(size_t first, T *data, size_t count, Here here = Here()) const {
@@ -156,9 +195,7 @@ public:
         detail::call(here, trefoil_buffer_write, handle(), first, data, count);
     }
     std::vector<T> to_vector(Here here = Here()) const {
-        std::vector<T> values(size());
-        read(0, values.data(), values.size(), here);
-        return values;
+        return detail::vector_of<T>(size(), [&](T *data) { read(0, data, size(), here); });
     }
     trefoil_buffer *handle() const noexcept { return handle_.get(); }
 
@@ -196,7 +233,7 @@ public:
         : Array(detail::build<T>(here, trefoil_array_from_host, type, data, shape.data(), shape.size())) {}
     Array(const T *data, size_t size, Here here = Here()) : Array(data, Shape{size}, here) {}
     Array(const T *data, std::initializer_list<size_t> shape, Here here = Here()) : Array(data, Shape(shape), here) {}
-    explicit Array(const std::vector<T> &data, Here here = Here()) : Array(data.data(), data.size(), here) {}
+    explicit Array(const std::vector<T> &data, Here here = Here()) : Array(detail::elements(data), data.size(), here) {}
     explicit Array(std::initializer_list<T> data, Here here = Here()) : Array(data.begin(), data.size(), here) {}
     // No copy: it holds what the buffer holds now.
     explicit Array(const Buffer<T> &buffer, Here here = Here())
@@ -237,15 +274,7 @@ public:
         detail::call(here, trefoil_array_read, device.handle(), handle(), data, count);
     }
     std::vector<T> to_vector(const Device &device, Here here = Here()) const {
-        // A std::vector<bool> holds bits.
-        if constexpr (std::is_same_v<T, bool>) {
-            std::vector<uint8_t> bytes = cast<uint8_t>(here).to_vector(device, here);
-            return std::vector<bool>(bytes.begin(), bytes.end());
-        } else {
-            std::vector<T> values(size());
-            read(device, values.data(), values.size(), here);
-            return values;
-        }
+        return detail::vector_of<T>(size(), [&](T *data) { read(device, data, size(), here); });
     }
     T to_scalar(const Device &device, Here here = Here()) const {
         T value{};
@@ -334,9 +363,9 @@ public:
     Array<U> select(const Array<U> &yes, const typename detail::Identity<detail::Operand<U>>::type &no) const {
         return choose(TREFOIL_SELECT, detail::Operand<U>(yes, no.here), no);
     }
-    template <class U>
-    Array<U> select(typename detail::Identity<U>::type yes, const Array<U> &no, Here here = Here()) const {
-        return select(Array<U>(yes, here), {no, here});
+    template <class U, class S, class = std::enable_if_t<std::is_arithmetic_v<S> && !detail::drops_fraction<S, U>>>
+    Array<U> select(S yes, const Array<U> &no, Here here = Here()) const {
+        return select(Array<U>(static_cast<U>(yes), here), {no, here});
     }
     template <class U, class = std::enable_if_t<std::is_arithmetic_v<U>>>
     Array<U> select(U yes, U no, Here here = Here()) const {
@@ -345,8 +374,8 @@ public:
     template <class U> Array<U> cast(Here here = Here()) const {
         return then<U>(here, trefoil_array_cast, detail::type_of<U>());
     }
-    template <class I, class = std::enable_if_t<std::is_integral_v<I>>>
-    Array pow(I exponent, Here here = Here()) const {
+    template <class Int, class = std::enable_if_t<std::is_integral_v<Int>>>
+    Array pow(Int exponent, Here here = Here()) const {
         return then<T>(here, trefoil_array_pow, static_cast<int64_t>(exponent));
     }
 
@@ -376,7 +405,7 @@ public:
     Array pad(const std::vector<trefoil_padding> &widths, detail::Beyond<T> edge, Here here = Here()) const {
         return then<T>(here, trefoil_array_pad, widths.data(), widths.size(), edge.kind, &edge.fill);
     }
-    template <class I> Array gather(const Array<I> &positions, size_t axis = 0, Here here = Here()) const {
+    template <class Int> Array gather(const Array<Int> &positions, size_t axis = 0, Here here = Here()) const {
         return then<T>(here, trefoil_array_gather, axis, positions.handle());
     }
 
@@ -429,7 +458,7 @@ class Evaluation {
 public:
     // The destination is a buffer, a contiguous container or a scalar, and must outlast `run`.
     template <class T, class Destination> Evaluation &write(const Array<T> &array, Destination &destination) {
-        static_assert(!std::is_const_v<Destination>, "the destination is written");
+        static_assert(!detail::is_read_only<Destination>, "the destination is written");
         arrays_.push_back(detail::make<trefoil_array>(detail::Here(), trefoil_array_clone, array.handle()));
         results_.push_back(detail::describe(destination));
         return *this;
@@ -462,7 +491,7 @@ public:
     template <class Result = void, class... Arguments>
     Result run(const Device &device, Arguments &&...arguments) const {
         const std::vector<trefoil_data> given{detail::describe(arguments)...};
-        const std::vector<bool> is_const{std::is_const_v<std::remove_reference_t<Arguments>>...};
+        const std::vector<bool> is_const{detail::is_read_only<std::remove_reference_t<Arguments>>...};
         for (size_t nth = 0; nth < given.size(); nth++) {
             if (is_const[nth] && trefoil_program_writes(handle(), nth)) {
                 throw Error(TREFOIL_ERROR_INVALID,

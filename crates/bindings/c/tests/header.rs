@@ -13,17 +13,24 @@ fn plain_enums(source: &str) -> String {
     lists.lines().map(plain).collect()
 }
 
-/// A macro for each function of arrays that can fail, which tells it the caller's line.
+/// A macro for each function of arrays that can fail, which tells it the caller's line. It goes through a function,
+/// so that other calls among the arguments come first.
 fn locating_macros(declarations: &str) -> String {
-    let names = declarations
-        .lines()
-        .filter_map(|line| Some(line.strip_prefix("trefoil_status ")?.split_once('(')?.0));
-    let define = |name| format!("#define {name}(...) (TREFOIL_HERE, {name}(__VA_ARGS__))\n");
-    let macros: String = names.filter(|name| name.starts_with("trefoil_array_")).map(define).collect();
-    format!(
-        "// These make errors name your line. A name in parentheses is the plain function.\n\
-         #define TREFOIL_HERE trefoil_locate(__FILE__, __LINE__)\n{macros}"
-    )
+    let define = |declaration: &str| {
+        let (name, parameters) = declaration.split_once(");").unwrap().0.split_once('(').unwrap();
+        let parameters: Vec<&str> = parameters.split(',').map(str::trim).collect();
+        let arguments: Vec<&str> =
+            parameters.iter().filter_map(|text| text.rsplit([' ', '*']).next()).collect();
+        let (name, parameters, arguments) =
+            (format!("trefoil_array_{name}"), parameters.join(", "), arguments.join(", "));
+        format!(
+            "static inline trefoil_status {name}_at_(const char *file, uint32_t line,\n    {parameters}) {{\n  \
+             return trefoil_locate(file, line), {name}({arguments});\n}}\n\
+             #define {name}(...) {name}_at_(__FILE__, __LINE__, __VA_ARGS__)\n"
+        )
+    };
+    let macros: String = declarations.split("\ntrefoil_status trefoil_array_").skip(1).map(define).collect();
+    format!("// These make errors name your line. A name in parentheses is the plain function.\n{macros}")
 }
 
 fn generate(folder: &Path) -> String {

@@ -70,6 +70,13 @@ static void a_fault_names_the_line_that_built_the_operation(void) {
     trefoil_array_free(picked);
 }
 
+static void calls_among_the_arguments_do_not_take_the_line(void) {
+    trefoil_array *two, *three, *out;
+    INVALID(trefoil_array_inner(two = ints((int32_t[]){1, 2}, 2), three = ints((int32_t[]){1, 2, 3}, 3), &out), "[3]");
+    EXPECT(names_line(__LINE__ - 1));
+    trefoil_array_free(two), trefoil_array_free(three);
+}
+
 static void borrowed_memory_is_read_at_each_evaluation(void) {
     int32_t values[] = {1, 2, 3}, reversed[3];
     trefoil_array *lent, *backwards;
@@ -79,6 +86,19 @@ static void borrowed_memory_is_read_at_each_evaluation(void) {
     OK(trefoil_array_read(device, backwards, reversed, 3));
     EXPECT(reversed[0] == 3 && reversed[2] == 7);
     INVALID(trefoil_array_read(device, backwards, values, 3), "overwrite");
+
+    // Results on both sides of the source, and then with one of them a step into it.
+    int32_t memory[12] = {0};
+    trefoil_array *middle;
+    OK(trefoil_array_borrow(TREFOIL_I32, memory + 4, (size_t[]){3}, 1, &middle));
+    const trefoil_array *arrays[] = {middle, middle};
+    trefoil_data results[] = {{TREFOIL_I32, memory + 7, 3, NULL}, {TREFOIL_I32, memory + 1, 3, NULL}};
+    OK(trefoil_array_evaluate(device, arrays, results, 2));
+    results[0].host = memory + 6;
+    INVALID(trefoil_array_evaluate(device, arrays, results, 2), "overwrite");
+    results[0].host = memory + 7, results[1].host = memory + 2;
+    INVALID(trefoil_array_evaluate(device, arrays, results, 2), "overwrite");
+    trefoil_array_free(middle);
     trefoil_array_free(lent), trefoil_array_free(backwards);
 }
 
@@ -186,6 +206,7 @@ int main(int count, char **arguments) {
     EXPECT(strcmp(trefoil_device_name(device), arguments[1]) == 0);
     mistakes_are_codes_with_messages();
     a_fault_names_the_line_that_built_the_operation();
+    calls_among_the_arguments_do_not_take_the_line();
     borrowed_memory_is_read_at_each_evaluation();
     an_array_keeps_what_its_buffer_held();
     programs_take_scalars_host_memory_and_buffers();

@@ -1,6 +1,7 @@
 // What trefoil.hpp adds to the C interface.
 #include <array>
 #include <cmath>
+#include <complex.h> // It defines `I`.
 #include <cstdlib>
 #include <iostream>
 #include <trefoil.hpp>
@@ -37,6 +38,28 @@ template <class Work> static void expect_error(Work work, const std::string &tex
         return expect(message.find(wanted) != std::string::npos, line);
     }
     expect(false, line);
+}
+
+// As std::span is.
+template <class T> struct View {
+    T *data() const { return start; }
+    size_t size() const { return count; }
+    T *start;
+    size_t count;
+};
+
+template <class Work> constexpr bool takes_no_fraction(Work) {
+    return std::is_invocable_v<Work, Ints, int> && std::is_invocable_v<Work, Reals, double> &&
+           !std::is_invocable_v<Work, Ints, double>;
+}
+
+static void integers_take_no_fraction() {
+    expect(takes_no_fraction([](auto a, auto x) -> decltype(a *x) { return a * x; }));
+    expect(takes_no_fraction([](auto a, auto x) -> decltype(x < a) { return x < a; }));
+    expect(takes_no_fraction([](auto a, auto x) -> decltype(a.maximum(x)) { return a.maximum(x); }));
+    expect(takes_no_fraction([](auto a, auto x) -> decltype(a.shift({1}, x)) { return a.shift({1}, x); }));
+    expect(takes_no_fraction([](auto a, auto x) -> decltype((a > 0).select(x, a)) { return (a > 0).select(x, a); }));
+    expect(takes_no_fraction([](auto a, auto x) -> decltype((a > 0).select(a, x)) { return (a > 0).select(a, x); }));
 }
 
 static void operators() {
@@ -148,6 +171,15 @@ static void buffers_and_programs() {
            buffer.to_vector() == std::vector<int32_t>{0, 1, 2});
     expect(Ints::borrow(host.data(), {3}), {4, 8, 12});
 
+    const std::vector<bool> bits{true, false, true};
+    expect(Buffer<bool>(device(), bits).to_vector() == bits);
+    expect(Array<bool>(bits), bits);
+    expect(Ints(Buffer<int32_t>(device(), {5})), {5});
+
+    const View<int32_t> view{host.data(), 1};
+    twice.run<uint64_t>(device(), view, 1);
+    expect(host[0] == 9);
+    expect_error([&] { twice.run<uint64_t>(device(), View<const int32_t>{host.data(), 1}, 0); }, "but const");
     expect_error([&] { twice.run<uint64_t>(device(), std::as_const(host), 0); }, "arguments[0] is written, but const");
     expect_error([&] { twice.run<uint64_t>(device(), host, 0.5); }, "arguments[1] must have the type i32, but has f64");
     expect_error([&] { Ints(Buffer<int32_t>(Device("interp"), 1)).to_vector(device()); },
@@ -166,6 +198,7 @@ static void errors_name_the_line() {
 
 int main() {
     operators();
+    integers_take_no_fraction();
     math();
     moves_and_reductions();
     buffers_and_programs();
