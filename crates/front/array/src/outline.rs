@@ -90,9 +90,14 @@ impl<'a> Sizes<'a> {
                 };
                 Some(self.value(quantity)).filter(|&value| value <= limit)
             }
-            Question::Vast(step) => (self.nodes[step].len > LARGE.max(2 * self.largest_array)).then_some(1),
+            Question::Vast(step) => is_vast(self.nodes[step], self.largest_array).then_some(1),
         }
     }
+}
+
+/// Whether a node has far more elements than the largest array that is read or written.
+pub fn is_vast(node: &Node, largest_array: usize) -> bool {
+    node.len > LARGE.max(2 * largest_array)
 }
 
 /// Asks about the sizes, and keeps the answers.

@@ -6,6 +6,7 @@
 use crate::{
     Function,
     graph::{Border, Expr, Layout, Move, Node, Op},
+    outline::is_vast,
 };
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use smallvec::SmallVec;
@@ -72,6 +73,8 @@ impl<'a> Order<'a> {
         // Whether anything but an operation on corresponding elements comes after it.
         let mut is_moved = vec![false; count];
         self.roots.iter().for_each(|&root| may[root] = true);
+        let given = self.nodes.iter().zip(&may).filter(|&(node, &is_root)| is_root || node.op == Op::Load);
+        let largest = given.map(|(node, _)| node.len).max().unwrap_or(0);
         for (position, node) in self.nodes.iter().enumerate().rev() {
             may[position] |= matches!(node.op, Op::Load | Op::Reduce(..) | Op::Scan(..));
             for &input in &self.inputs[position] {
@@ -80,6 +83,7 @@ impl<'a> Order<'a> {
                 is_moved[input] |= is_moved[position] || !node.op.is_elementwise();
                 may[input] |= op.is_elementwise()
                     && !shape.is_empty()
+                    && !is_vast(self.nodes[input], largest)
                     && (node.op.is_view() || is_shared && is_moved[input]);
             }
         }

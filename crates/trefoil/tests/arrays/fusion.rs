@@ -81,6 +81,10 @@ fn pairs_are_never_stored() {
     let pull = ((&apart * &apart).sum_axis(2) + 0.01).powf(-1.5);
     assert_eq!(cost(&[(&apart * pull.reshape([n, n, 1])).sum_axis(1)]).1, 0);
 
+    // Values that are used twice do not make it several programs.
+    let iterated = (0..60).fold(dx.clone(), |x, _| &x * &dy + &x);
+    assert_eq!(cost(&[iterated.sum_axis(1)]), (1, 0));
+
     // A softmax needs each pair twice.
     let weights = (&dx - dx.max_axis(1).reshape([n, 1])).exp();
     assert_eq!(cost(&[(&weights * &dy).sum_axis(1) / weights.sum_axis(1)]).1, 4 * n as u64);
