@@ -19,6 +19,7 @@ const OPENCL_C: Writer = Writer { stage: "opencl", write: trefoil_opencl::source
 /// | `simulator~cpu` | the simulator with the schedules for a processor |
 /// | `simulator~tiny`, `cuda~tiny`, `opencl~tiny` | a device that short loops fill, so that they get the schedules of long ones |
 /// | `opencl~gpu` | as `opencl~tiny`, with a GPU's schedules even if the device is a processor |
+/// | `opencl~soft` | as `opencl~gpu`, with soft float as for a device that lacks `f64`, subnormals and exact division |
 /// | any simulator, with `~ptx` last | each kernel's PTX must also pass NVIDIA's assembler |
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     open_recording(name, None)
@@ -53,10 +54,12 @@ pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dy
             let shape = tiny(driver.shape());
             gpu(driver, PTX, shape)
         }
-        ("opencl", "~tiny" | "~gpu") => {
-            let driver = trefoil_opencl::open(spec.index())?;
+        ("opencl", "~tiny" | "~gpu" | "~soft") => {
+            let open =
+                if suffix == "~soft" { trefoil_opencl::open_with_bare_floats } else { trefoil_opencl::open };
+            let driver = open(spec.index())?;
             let mut shape = tiny(driver.shape());
-            if suffix == "~gpu" {
+            if suffix != "~tiny" {
                 shape.group_threads = Shape::TYPICAL_GPU.group_threads;
             }
             gpu(driver, OPENCL_C, shape)

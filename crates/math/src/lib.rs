@@ -15,8 +15,11 @@ mod logarithm;
 mod power;
 mod remainder;
 mod root;
+mod soft;
 mod trigonometric;
 mod wide;
+
+pub use soft::soft_float;
 
 use expr::Expr;
 use std::sync::OnceLock;

@@ -5,7 +5,7 @@ mod driver;
 mod tests;
 mod writer;
 
-pub use driver::{count, open};
+pub use driver::{count, open, open_with_bare_floats};
 
 use trefoil_runtime::Kernel;
 use writer::{Dialect, Needs};

@@ -82,3 +82,19 @@ fn a_failing_program_is_shrunk_and_fails_again() {
     assert!(random_programs(&[&replay], interp()).status.success());
     assert!(String::from_utf8_lossy(&random_programs(&[&replay], wrong()).stderr).contains("out of memory"));
 }
+
+#[test]
+fn soft_float_stands_in_for_what_an_opencl_device_lacks() {
+    if !DEVICES.iter().any(|name| name == "opencl") {
+        return;
+    }
+    let Output { stdout, .. } = random_programs(&["0..24", "--max-failures=24"], ["opencl~soft".into()]);
+    let stdout = String::from_utf8_lossy(&stdout);
+    let failures: Vec<_> = stdout.lines().filter(|line| line.starts_with("seed ")).collect();
+    // Soft float cannot make an update atomic, so those programs are refused.
+    assert!(
+        failures.len() < 8 && failures.iter().all(|line| line.contains("for atomic updates")),
+        "{stdout}"
+    );
+    assert!(stdout.contains(&format!("{} programs agree", 24 - failures.len())), "{stdout}");
+}

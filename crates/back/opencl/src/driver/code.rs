@@ -4,6 +4,7 @@
 use super::{
     api::{Answer, Id, Owned, Status},
     context::Context,
+    floats::Floats,
     place, pocl,
 };
 use crate::writer::{self, Needs};
@@ -34,14 +35,16 @@ impl Resource for Code {}
 impl Code {
     pub fn compile(
         context: &Context,
+        floats: Floats,
         kernel: &Kernel,
         cache: Option<&DiskCache>,
         dump: &Dump,
     ) -> Result<Self> {
         context.check()?;
-        let (properties, kernels) = (&context.device.properties, std::slice::from_ref(kernel));
+        let adapted = floats.adapt(kernel);
+        let (properties, kernels) = (&context.device.properties, std::slice::from_ref(&*adapted));
         let needs = Needs::of(kernels);
-        properties.check(&needs)?;
+        properties.check(floats, &needs)?;
         let mut source = writer::write(kernels, &needs, properties.dialect);
         dump.write("kernel.cl", &source);
         let mut options = needs.build_options().to_owned();

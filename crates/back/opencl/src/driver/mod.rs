@@ -3,6 +3,7 @@
 mod api;
 mod code;
 mod context;
+mod floats;
 #[cfg(target_os = "linux")]
 mod imports;
 mod pinned;
@@ -17,6 +18,7 @@ mod tests;
 use api::Id;
 use code::Code;
 use context::{Block, Context};
+use floats::Floats;
 use platforms::Device;
 use properties::Kind;
 use queue::Commands;
@@ -31,6 +33,15 @@ pub fn count() -> Result<usize> {
 
 /// Opens a device. Discrete GPUs have the lowest numbers, and processors the highest.
 pub fn open(index: usize) -> Result<Arc<dyn Driver>> {
+    Ok(Arc::new(start(index)?))
+}
+
+/// For tests: as [`open`], but as if the device had none of the optional features of floats.
+pub fn open_with_bare_floats(index: usize) -> Result<Arc<dyn Driver>> {
+    Ok(Arc::new(OpenCl { floats: Floats::default(), ..start(index)? }))
+}
+
+fn start(index: usize) -> Result<OpenCl> {
     let devices = Device::all()?;
     let device = devices.get(index).ok_or_else(|| {
         Error::Unavailable(format!("there is no OpenCL device {index}: the last is {}", devices.len() - 1))
@@ -38,12 +49,18 @@ pub fn open(index: usize) -> Result<Arc<dyn Driver>> {
     let context = device.context()?;
     context.check()?;
     let cache = DiskCache::from_environment().filter(|_| device.properties.gains_by_binaries());
-    Ok(Arc::new(OpenCl { context, cache, stages: device.properties.kind == Kind::DiscreteGpu }))
+    Ok(OpenCl {
+        context,
+        cache,
+        floats: device.properties.floats,
+        stages: device.properties.kind == Kind::DiscreteGpu,
+    })
 }
 
 struct OpenCl {
     context: &'static Context,
     cache: Option<DiskCache>,
+    floats: Floats,
     /// Whether large copies go through pinned memory.
     stages: bool,
 }
@@ -67,7 +84,9 @@ impl Driver for OpenCl {
 
     fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
         // The driver's compiler runs on the caller's stack.
-        Ok(Arc::new(with_large_stack(|| Code::compile(self.context, kernel, self.cache.as_ref(), dump))?))
+        Ok(Arc::new(with_large_stack(|| {
+            Code::compile(self.context, self.floats, kernel, self.cache.as_ref(), dump)
+        })?))
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {

@@ -1,6 +1,6 @@
 //! What a device says of itself, and what follows from that.
 
-use super::api::Answer;
+use super::{api::Answer, floats::Floats};
 use crate::writer::{Dialect, Needs};
 use trefoil_ir::{Error, Result, ThreadOp};
 use trefoil_runtime::Shape;
@@ -58,9 +58,8 @@ pub struct Properties {
     pub memory_bytes: u64,
     pub max_block_bytes: u64,
     pub local_bytes: u64,
-    has_doubles: bool,
+    pub floats: Floats,
     has_wide_atomics: bool,
-    single_config: u64,
 }
 
 impl Properties {
@@ -110,9 +109,12 @@ impl Properties {
             memory_bytes: number(GLOBAL_MEM_SIZE),
             max_block_bytes: number(MAX_MEM_ALLOC_SIZE),
             local_bytes,
-            has_doubles: has("cl_khr_fp64"),
+            floats: Floats {
+                doubles: has("cl_khr_fp64"),
+                subnormals: number(SINGLE_FP_CONFIG) & FP_DENORM != 0,
+                rounded_division: number(SINGLE_FP_CONFIG) & FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            },
             has_wide_atomics: has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
-            single_config: number(SINGLE_FP_CONFIG),
         })
     }
 
@@ -135,19 +137,21 @@ impl Properties {
             && version.split(|c: char| !c.is_ascii_digit()).take(2).eq(["3", "1"])
     }
 
-    /// Refuses a kernel whose results would not be the IR's.
-    pub fn check(&self, needs: &Needs) -> Result<()> {
-        let (other_device, fast) = ("use another device", "use `math=fast`, or another device");
-        let single = |flag| self.single_config & flag != 0;
+    /// Refuses a kernel, adapted to `floats`, whose results would still not be the IR's.
+    pub fn check(&self, floats: Floats, needs: &Needs) -> Result<()> {
         let features = [
-            (&needs.doubles, self.has_doubles, "f64 (cl_khr_fp64)", "use f32, or another device"),
-            (&needs.wide_atomics, self.has_wide_atomics, "64-bit atomics", other_device),
-            (&needs.subnormals, single(FP_DENORM), "subnormal f32 numbers", fast),
             (
-                &needs.rounded_division,
-                single(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-                "correctly rounded division and square roots of f32",
-                fast,
+                &needs.doubles,
+                floats.doubles,
+                "f64 (cl_khr_fp64) for atomic updates",
+                "use f32, or another device",
+            ),
+            (&needs.wide_atomics, self.has_wide_atomics, "64-bit atomics", "use another device"),
+            (
+                &needs.subnormals,
+                floats.subnormals,
+                "subnormal f32 numbers for atomic updates",
+                "use `math=fast`, or another device",
             ),
         ];
         features.iter().try_for_each(|&(need, is_there, feature, help)| match need {
@@ -196,26 +200,29 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_names_the_missing_feature() {
+    fn only_atomic_updates_are_refused_for_a_missing_feature() {
         let refusal = |single_config, op: Op, ty: Scalar, fast| {
             let mut b = Builder::new("kernel", Loc::default());
             let (array, index, x) =
-                (b.param(trefoil_ir::Type::Array(ty), true), b.literal(0u64), b.int(ty, 3));
+                (b.param(trefoil_ir::Type::Array(ty), true), b.literal(0u64), b.param(ty, false));
             b.fast = fast;
             let operands = if op.is_access() { vec![array, index, x] } else { vec![x, x] };
-            b.push(op, &operands, &[]);
+            if let Some(&result) = b.push(op, &operands, &[]).first() {
+                b.store(array, index, result);
+            }
             let mut module = Module::default();
             module.functions.push(b.finish(&[]));
             let device = gpu("Some", &[(SINGLE_FP_CONFIG, single_config)]).unwrap();
-            device.check(&Needs::of(&[Kernel { module, threads: 1 }])).err().map(|error| error.to_string())
+            let needs = Needs::of(&[device.floats.adapt(&Kernel { module, threads: 1 }).into_owned()]);
+            assert!(needs.rounded_division.is_none());
+            device.check(device.floats, &needs).err().map(|error| error.to_string())
         };
         let (divide, add) = (|| Op::Binary(Binary::Div), || Op::Accumulate(Binary::Add));
-        assert!(refusal(0, divide(), Scalar::F64, true).unwrap().contains("lacks f64"));
+        assert!(refusal(0, add(), Scalar::F64, true).unwrap().contains("lacks f64"));
         assert!(refusal(0, add(), Scalar::I64, true).unwrap().contains("lacks 64-bit atomics"));
         assert!(refusal(0, add(), Scalar::F32, false).unwrap().contains("lacks subnormal"));
-        assert!(
-            refusal(FP_DENORM, divide(), Scalar::F32, false).unwrap().contains("lacks correctly rounded")
-        );
+        assert_eq!(refusal(FP_DENORM, divide(), Scalar::F32, false), None);
+        assert_eq!(refusal(0, divide(), Scalar::F64, false), None);
         assert_eq!(refusal(FP_DENORM, add(), Scalar::F32, false), None);
         assert_eq!(refusal(0, divide(), Scalar::F32, true), None);
         assert_eq!(refusal(0, add(), Scalar::I32, false), None);

@@ -7,7 +7,7 @@ use trefoil_runtime::Operand;
 fn separate(cache: Option<DiskCache>) -> Option<OpenCl> {
     driver()?;
     let context = Box::leak(Box::new(Context::new(&Device::all().unwrap()[0]).unwrap()));
-    Some(OpenCl { context, cache, stages: true })
+    Some(OpenCl { context, cache, floats: context.device.properties.floats, stages: true })
 }
 
 /// Adds its scalar to the first word of its array.

@@ -30,6 +30,12 @@ impl Needs {
         needs
     }
 
+    pub fn of_instruction(f: &Function, inst: &InstData) -> Self {
+        let mut needs = Self::default();
+        needs.add(f, inst);
+        needs
+    }
+
     /// The options for `clBuildProgram`. Warnings are off, since some compilers print them.
     pub fn build_options(&self) -> &'static str {
         match self.rounded_division {
