@@ -1,6 +1,6 @@
 //! Array expressions, with their element types known at run time. Internal: depend on `trefoil` instead.
 //!
-//! An [`Expr`] is a node of a graph, whose shape is checked as it is built (`build`). [`evaluate`] cuts a large
+//! An [`Expr`] is a node of a graph, whose shape is checked as it is built (`build`). [`evaluate()`] cuts a large
 //! graph into `pieces`, and looks up the `outline` of each in the `cache`. On a miss, `plan` decides which loops
 //! there are and what they store, and `lower` writes them as IR.
 
