@@ -59,9 +59,12 @@ pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dy
                 if suffix == "~soft" { trefoil_opencl::open_with_bare_floats } else { trefoil_opencl::open };
             let driver = open(spec.index())?;
             let mut shape = tiny(driver.shape());
-            if suffix != "~tiny" {
-                shape.group_threads = Shape::TYPICAL_GPU.group_threads;
-            }
+            shape.group_threads = match suffix {
+                "~gpu" => Shape::TYPICAL_GPU.group_threads,
+                // PoCL keeps each value of each thread on its stack, and soft float has thousands.
+                "~soft" => 32,
+                _ => shape.group_threads,
+            };
             gpu(driver, OPENCL_C, shape)
         }
         ("cpu", _) => {
