@@ -133,11 +133,18 @@ impl Trip {
         simpler.or_else(|| is_in_scope.then(|| rewriter.value(value)))
     }
 
-    /// Whether a select gives its second choice either way, as `a ? (b ? x : y) : y` does unless `a && b`.
-    fn arms_agree(&self, f: &Function, select: &[Value]) -> bool {
-        let Some((Op::Select, inner)) = f.expression(select[1]) else { return false };
-        let holds = self.supposing(f, select[0], true).truth(f, inner[0]);
-        holds.is_some_and(|holds| inner[if holds { 1 } else { 2 }] == select[2])
+    /// What a select or a branch gives if that is the same either way, as for `a ? (b ? x : y) : y` unless `a && b`.
+    fn either_way(
+        &self,
+        rewriter: &mut Rewriter,
+        condition: Value,
+        arms: [Value; 2],
+        depth: u32,
+    ) -> Option<Value> {
+        let old = rewriter.old;
+        let mut given =
+            |arm: usize| self.supposing(old, condition, arm == 0).value(rewriter, arms[arm], depth.min(2));
+        given(0).filter(|&then| given(1) == Some(then))
     }
 
     fn recompute(&self, rewriter: &mut Rewriter, value: Value, depth: u32) -> Option<Value> {
@@ -149,10 +156,16 @@ impl Trip {
         match (&data.op, arm) {
             (Op::If, Some(arm)) => self.value(rewriter, old[data.regions[arm]].yields[at], depth),
             (Op::Select, Some(arm)) => self.value(rewriter, data.operands[1 + arm], depth),
-            (Op::Select, None) if self.arms_agree(old, &data.operands) => {
-                self.value(rewriter, data.operands[2], depth)
+            (Op::If, None) => {
+                let arms = [0, 1].map(|arm| old[data.regions[arm]].yields[at]);
+                self.either_way(rewriter, data.operands[0], arms, depth)
             }
             (op, _) if op.is_cheap() => {
+                if let (Op::Select, &[condition, then, otherwise]) = (op, &data.operands[..])
+                    && let Some(both) = self.either_way(rewriter, condition, [then, otherwise], depth)
+                {
+                    return Some(both);
+                }
                 let operands = data.operands.iter().map(|&operand| self.value(rewriter, operand, depth));
                 let operands = operands.collect::<Option<Values>>()?;
                 (data.parent != self.body || operands != rewriter.values(&data.operands)).then(|| {

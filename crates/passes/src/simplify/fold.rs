@@ -7,6 +7,9 @@ use super::Simplifier;
 use smallvec::SmallVec;
 use trefoil_ir::{Binary, Compare, Constant, Op, Scalar, Unary, Value, eval};
 
+/// The longest chain of selects that a cast is moved into.
+const MAX_CHOICES: usize = 16;
+
 impl Simplifier<'_> {
     /// A simpler value for the operation, if a rule applies.
     pub(super) fn fold(&mut self, op: &Op, operands: &[Value]) -> Option<Value> {
@@ -314,11 +317,38 @@ impl Simplifier<'_> {
         if from == to {
             return Some(x);
         }
+        if let Some(narrow) = (from.is_int() && to.is_int() && to.bits() < from.bits())
+            .then(|| self.narrow_choice(to, x))
+            .flatten()
+        {
+            return Some(narrow);
+        }
         let (Op::Cast(_), source) = self.expression(x).filter(|_| from.is_int())? else { return None };
         let source = Some(source[0]).filter(|&source| self.scalar(source).is_int())?;
         let is_lossless = self.ranges.of(&self.rewriter.new, source).fits(from);
         let drops_what_changed = to.is_int() && to.bits() <= from.bits();
         (is_lossless || drops_what_changed).then(|| self.pure(Op::Cast(to), &[source]))
+    }
+
+    /// A field of a choice among constants, such as a byte of a packed colour, as a choice among the fields. A vector
+    /// holds more of those.
+    fn narrow_choice(&mut self, to: Scalar, x: Value) -> Option<Value> {
+        let shifted =
+            self.operands_of(Binary::Shr, x).and_then(|[word, distance]| Some((word, self.int(distance)?)));
+        let (mut rest, distance) = shifted.unwrap_or((x, 0));
+        let (distance, mut links) = (distance.rem_euclid(self.scalar(x).bits().into()), Vec::new());
+        while let Some((Op::Select, choice)) = self.expression(rest).filter(|_| links.len() < MAX_CHOICES) {
+            let fixed = [1, 2].into_iter().find(|&arm| self.int(choice[arm]).is_some())?;
+            links.push((choice[0], fixed, self.int(choice[fixed])?));
+            rest = choice[3 - fixed];
+        }
+        let last = self.int(rest).filter(|_| links.len() > 1)?;
+        let last = self.rewriter.new.int(to, last >> distance);
+        Some(links.into_iter().rev().fold(last, |rest, (condition, fixed, constant)| {
+            let mut operands = [condition, rest, rest];
+            operands[fixed] = self.rewriter.new.int(to, constant >> distance);
+            self.pure(Op::Select, &operands)
+        }))
     }
 
     /// The order of the operands of an operation that commutes.

@@ -186,6 +186,29 @@ fn a_counter_that_two_tests_guard_is_left_behind_as_it_is() {
 }
 
 #[test]
+fn so_is_one_whose_second_test_stands_in_a_branch() {
+    let f = simplify(&separate_carried(&function(
+        "fn @f(%n: u32) -> u32 {
+            %steps = loop (%k = 0u32) {
+                %is_early = lt %k, 256
+                %next, %goes_on = if %is_early {
+                    %share = div %n, %k
+                    %is_large = gt %share, 3
+                    %later = add %k, 1
+                    %if_early = select %is_large, %later, %k
+                    yield %if_early, %is_large
+                } else {
+                    yield %k, false
+                }
+                yield %next while %goes_on
+            }
+            return %steps
+        }",
+    )));
+    assert_eq!(count(&f, f.body, |op| *op == Op::Select), 0);
+}
+
+#[test]
 fn a_flat_index_becomes_rows_and_columns() {
     let f = simplify(&unflatten(&function(
         "fn @f(%n: u64, %width: u64, %scale: [f32], %shift: [f32], %out: mut [f32]) {

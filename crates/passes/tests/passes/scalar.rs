@@ -89,6 +89,22 @@ fn a_masked_byte_is_an_unsigned_one() {
 }
 
 #[test]
+fn a_byte_of_a_chosen_constant_is_a_chosen_byte() {
+    let f = function(
+        "fn @f(%a: bool, %b: bool) -> i8 {
+            %later = select %b, -0x1200i32, 0x3400  %colour = select %a, %later, 0x5600
+            %shifted = shr %colour, 40  %green = cast i8 %shifted
+            return %green
+        }",
+    );
+    let text = f.to_string();
+    assert!(
+        !text.contains("i32") && ["-18i8, 52i8", "86i8"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_counter_never_meets_what_it_steps_over() {
     for (start, step, checks) in [(3, 2, 0), (-6, 4, 0), (4, 2, 1), (3, 3, 1), (-8, -12, 1)] {
         let f = function(&format!(

@@ -1,7 +1,6 @@
 //! Sequential loops. Where lanes leave at different times, the loop runs until the last has left.
 
 use super::{
-    arithmetic::Operands,
     function::Lowering,
     gang::{Gang, Regs},
     register::Reg,
@@ -113,10 +112,14 @@ impl Lowering<'_> {
         let mut next =
             self.all_shaped_like(&body.yields[1..], &body.params[usize::from(of_loop.op == Op::For)..]);
         if of_loop.op == Op::For {
-            let step = |&index: &Reg| {
-                let one = self.out.constant(index.ty, 1);
-                self.out.arithmetic(Binary::Add, Operands::of_type(f.scalar(body.params[0])), index, one)
-            };
+            // A uniform index is below its end. Told that it cannot wrap, LLVM steps addresses instead of extending it.
+            let add =
+                match (self.gang.shapes.is_uniform(body.params[0]), f.scalar(body.params[0]).is_signed()) {
+                    (true, true) => "add nsw",
+                    (true, false) => "add nuw",
+                    (false, _) => "add",
+                };
+            let step = |&index: &Reg| self.out.binary_bits(add, index, 1);
             let index: Regs = self.values[&body.params[0]].clone().iter().map(step).collect();
             conditions.push(self.is_before_end(of_loop, &index));
             next.insert(0, index);
