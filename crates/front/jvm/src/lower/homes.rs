@@ -115,6 +115,14 @@ impl Lowerer<'_, '_> {
         self.b.open_regions()[..=depth].binary_search(&self.b.region_of(value)).is_ok()
     }
 
+    /// Whether a value is that of a reduction so far. It must be read anew wherever paths meet: a test of the older value,
+    /// beside an assignment that keeps the newer, would not look like a running best.
+    fn is_running(&self, home: Home, value: Value) -> bool {
+        self.homes.list[home.0].0 < self.parallel_depth
+            && !self.is_visible(value, self.parallel_depth - 1)
+            && matches!(self.b.expression(value), Some((Op::Get(_), _)))
+    }
+
     /// What a home holds, by an outline of it. The leaves that vary or are out of sight are fetched.
     pub(super) fn read_home(&mut self, home: Home, outline: &Val) -> Val {
         self.read_at(home, &mut Path::new(), outline)
@@ -122,7 +130,9 @@ impl Lowerer<'_, '_> {
 
     fn read_at(&mut self, home: Home, path: &mut Path, outline: &Val) -> Val {
         match outline {
-            &Val::Leaf(value) if self.is_visible(value, self.depth()) => Val::Leaf(value),
+            &Val::Leaf(value) if self.is_visible(value, self.depth()) && !self.is_running(home, value) => {
+                Val::Leaf(value)
+            }
             Val::Leaf(_) | Val::Varying => match self.homes.variables.get(&(home, path.clone())) {
                 Some(&variable) => Val::Leaf(self.b.get(variable)),
                 None => Val::Unread,

@@ -91,6 +91,29 @@ class ReductionTest {
         });
     }
 
+    @Test
+    void aRunningBestMayBeAdoptedBeforeAContinueAndAfterIt() {
+        computes(data -> {
+            float[] x = data.floats(300), y = data.floats(300);
+            return () -> {
+                float best = -1;
+                for (@Parallel int i = 0; i < x.length; i++) {
+                    usual:
+                    {
+                        if (i % 3 == 0) break usual;
+                        if (i % 5 != 0) {
+                            if (x[i] > best) best = x[i];
+                            continue;
+                        }
+                        y[i] += 1;
+                    }
+                    if (y[i] > best) best = y[i];
+                }
+                return best;
+            };
+        });
+    }
+
     private record Best(float value, int index) {}
 
     @Test
