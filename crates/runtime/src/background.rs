@@ -1,23 +1,45 @@
 //! Jobs that nobody waits for, such as starting a driver. They run in order, on a thread that ends with them.
 //!
 //! A driver or compiler may crash if the process runs its exit handlers meanwhile. So the process waits
-//! for running jobs as it exits, and starts no others.
+//! for running jobs as it exits, and starts no others. A forked child has none of its parent's threads, and waits for none.
 #![allow(unsafe_code)]
 
 use std::{
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
+    process,
     sync::{
-        Arc, Condvar, Mutex, MutexGuard, PoisonError, RwLock,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{
+            AtomicBool, AtomicU64,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     thread,
+    time::Duration,
 };
+use trefoil_ir::{Error, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Each running job holds it for reading.
-static IS_EXITING: RwLock<bool> = RwLock::new(false);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+/// The id of a process in the high half, and the number of its running jobs in the low one.
+static RUNNING: AtomicU64 = AtomicU64::new(0);
+
+/// Refuses to call a compiler whose own exit handlers may have run, as from the destructor of a global in C++.
+pub fn refuse_at_exit() -> Result<()> {
+    match IS_EXITING.load(SeqCst) {
+        true => Err(Error::Unavailable(
+            "nothing can be compiled while the process exits; do this before `main` ends".into(),
+        )),
+        false => Ok(()),
+    }
+}
+
+fn own_jobs(running: u64) -> u64 {
+    if running >> 32 == u64::from(process::id()) { running & u64::from(u32::MAX) } else { 0 }
+}
 
 /// Dropping it waits for the job that is running, and discards the rest.
 #[derive(Default)]
@@ -32,7 +54,14 @@ struct Shared {
 #[derive(Default)]
 struct Queue {
     jobs: VecDeque<Job>,
-    is_served: bool,
+    /// The process whose thread runs them.
+    server: Option<u32>,
+}
+
+impl Queue {
+    fn is_served(&self) -> bool {
+        self.server == Some(process::id())
+    }
 }
 
 impl Background {
@@ -41,13 +70,15 @@ impl Background {
         guard_the_exit();
         let (mut queue, shared) = (self.0.queue(), self.0.clone());
         queue.jobs.push_back(Box::new(job));
-        queue.is_served = queue.is_served
-            || thread::Builder::new().name("trefoil-prepare".into()).spawn(move || shared.serve()).is_ok();
+        if !queue.is_served() {
+            let thread = thread::Builder::new().name("trefoil-prepare".into()).spawn(move || shared.serve());
+            queue.server = thread.is_ok().then(process::id);
+        }
     }
 
     /// Waits for all jobs.
     pub fn finish(&self) {
-        drop(self.0.emptied.wait_while(self.0.queue(), |queue| queue.is_served));
+        drop(self.0.emptied.wait_while(self.0.queue(), |queue| queue.is_served()));
     }
 }
 
@@ -67,23 +98,29 @@ impl Shared {
     fn serve(&self) {
         let next = || {
             let mut queue = self.queue();
-            queue.is_served = !queue.jobs.is_empty();
+            queue.server = queue.server.filter(|_| !queue.jobs.is_empty());
             queue.jobs.pop_front()
         };
         while let Some(job) = next() {
-            let is_exiting = IS_EXITING.read().unwrap_or_else(PoisonError::into_inner);
-            if !*is_exiting {
+            let _ = RUNNING.fetch_update(SeqCst, SeqCst, |running| {
+                Some(u64::from(process::id()) << 32 | (own_jobs(running) + 1))
+            });
+            if !IS_EXITING.load(SeqCst) {
                 // The panic has been reported, and later jobs should still run.
                 let _ = catch_unwind(AssertUnwindSafe(job));
                 guard_the_exit();
             }
+            RUNNING.fetch_sub(1, SeqCst);
         }
         self.emptied.notify_all();
     }
 }
 
 extern "C" fn stop_jobs() {
-    *IS_EXITING.write().unwrap_or_else(PoisonError::into_inner) = true;
+    IS_EXITING.store(true, SeqCst);
+    while own_jobs(RUNNING.load(SeqCst)) > 0 {
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Handlers run in reverse order, so ours must come after those of a driver that has just started. Each

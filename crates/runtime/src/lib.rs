@@ -26,7 +26,7 @@ pub mod trace;
 mod traced;
 
 pub use argument::{Argument, ArrayRef, Results};
-pub use background::Background;
+pub use background::{Background, refuse_at_exit};
 pub use device::{Device, DeviceState, PrintSink};
 pub use disk_cache::DiskCache;
 pub use driver::{Address, Driver, Handle, Kernel, Operand, Queue, Resource, Shape};

@@ -63,6 +63,7 @@ impl Compiler {
     }
 
     fn machine_code(&self, program: &Program, output: Output) -> Result<Vec<u8>> {
+        trefoil_runtime::refuse_at_exit()?;
         let dump = self.dump(program);
         with_large_stack(|| {
             let text = std::thread::scope(|scope| {

@@ -37,7 +37,8 @@ type Task<'a> = &'a (dyn Fn(u64) -> bool + Sync);
 pub struct Pool {
     threads: usize,
     shared: Arc<Shared>,
-    workers: OnceLock<Vec<JoinHandle<()>>>,
+    /// With the process that they run in.
+    workers: OnceLock<(u32, Vec<JoinHandle<()>>)>,
 }
 
 #[derive(Default)]
@@ -90,7 +91,7 @@ impl Pool {
             (0..count).all(task);
             return;
         };
-        self.workers.get_or_init(|| self.start_workers());
+        self.workers.get_or_init(|| (std::process::id(), self.start_workers()));
 
         // No job gets through 2^63 parts, and stopping there keeps the counters from wrapping.
         let count = count.min(1 << 63);
@@ -115,9 +116,14 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        let Some((process, workers)) = self.workers.take() else { return };
+        if process != std::process::id() {
+            // A forked child has the handles, but not the threads.
+            return std::mem::forget(workers);
+        }
         self.shared.closing.store(true, SeqCst);
         self.shared.news.wake(usize::MAX);
-        for worker in self.workers.take().into_iter().flatten() {
+        for worker in workers {
             let _ = worker.join();
         }
     }

@@ -1,9 +1,12 @@
 // The C interface as C programs meet it, with their mistakes. The argument names the device.
+#define _POSIX_C_SOURCE 200809L
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <trefoil.h>
+#include <unistd.h>
 
 #define EXPECT(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
 #define OK(call) EXPECT((call) == TREFOIL_OK)
@@ -36,6 +39,7 @@ static void mistakes_are_codes_with_messages(void) {
     INVALID(trefoil_array_binary(TREFOIL_ADD, two, NULL, &out), "`b` is null");
     INVALID(trefoil_array_binary(TREFOIL_ADD, two, two, NULL), "`out` is null");
     INVALID(trefoil_array_unary((trefoil_op)99, two, &out), "99 is no `trefoil_op`");
+    INVALID(trefoil_array_unary((trefoil_op)TREFOIL_MIN, two, &out), "is no `trefoil_op`");
     INVALID(trefoil_array_unary(TREFOIL_ADD, two, &out), "takes 2 operands, not 1");
     INVALID(trefoil_array_unary(TREFOIL_SIN, two, &out), "`sin` takes no elements of type i32");
     INVALID(trefoil_array_ternary(TREFOIL_SELECT, two, two, two, &out), "must be bool");
@@ -200,8 +204,41 @@ static void threads_get_their_own_answers_and_errors(void) {
     for (int i = 0; i < 4; i++) EXPECT(pthread_join(threads[i], NULL) == 0);
 }
 
+static trefoil_status reduce_range(trefoil_device *where, trefoil_reduction how, uint64_t *result) {
+    trefoil_array *range, *reduced;
+    OK(trefoil_array_range(TREFOIL_U64, 3000000, &range));
+    OK(trefoil_array_reduce(range, how, &reduced));
+    trefoil_status status = trefoil_array_read(where, reduced, result, 1);
+    trefoil_array_free(range), trefoil_array_free(reduced);
+    return status;
+}
+
+static void a_forked_child_opens_a_device_and_frees_its_parents(const char *name) {
+    uint64_t greatest = 0;
+    int status;
+    OK(reduce_range(device, TREFOIL_MAX, &greatest));
+    if (fork() == 0) {
+        trefoil_device *own;
+        alarm(120);
+        OK(trefoil_device_open(name, &own));
+        OK(reduce_range(own, TREFOIL_MAX, &greatest));
+        trefoil_device_free(device), trefoil_device_free(own);
+        _exit(greatest != 2999999);
+    }
+    EXPECT(wait(&status) > 0 && status == 0);
+}
+
+// It is registered before LLVM is loaded, and so runs after LLVM's own destructors.
+static void evaluating_at_exit_works_or_is_refused(void) {
+    uint64_t position = 0;
+    trefoil_status status = reduce_range(device, TREFOIL_ARGMAX, &position);
+    EXPECT(status == TREFOIL_OK ? position == 2999999 : strstr(trefoil_error_message(), "process exits") != NULL);
+    trefoil_device_free(device);
+}
+
 int main(int count, char **arguments) {
-    EXPECT(count == 2);
+    EXPECT(count == 2 && strchr(trefoil_version(), '.'));
+    atexit(evaluating_at_exit_works_or_is_refused);
     OK(trefoil_device_open(arguments[1], &device));
     EXPECT(strcmp(trefoil_device_name(device), arguments[1]) == 0);
     mistakes_are_codes_with_messages();
@@ -212,9 +249,9 @@ int main(int count, char **arguments) {
     programs_take_scalars_host_memory_and_buffers();
     the_callers_float_mode_changes_nothing();
     threads_get_their_own_answers_and_errors();
+    a_forked_child_opens_a_device_and_frees_its_parents(arguments[1]);
     uint64_t launches = 0;
     OK(trefoil_device_stat(device, TREFOIL_STAT_LAUNCHES, &launches));
     EXPECT(launches >= 200);
-    trefoil_device_free(device);
     return 0;
 }

@@ -144,6 +144,7 @@ impl Driver for Cuda {
     }
 
     fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
+        trefoil_runtime::refuse_at_exit()?;
         self.refuse_beyond_limits(kernel)?;
         let ptx = with_large_stack(|| Ok(self.target.ptx(std::slice::from_ref(kernel))))?;
         dump.write("kernel.ptx", &ptx);

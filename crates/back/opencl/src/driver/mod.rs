@@ -83,6 +83,7 @@ impl Driver for OpenCl {
     }
 
     fn compile(&self, kernel: &Kernel, dump: &Dump) -> Result<Handle> {
+        trefoil_runtime::refuse_at_exit()?;
         // The driver's compiler runs on the caller's stack.
         Ok(Arc::new(with_large_stack(|| {
             Code::compile(self.context, self.floats, kernel, self.cache.as_ref(), dump)
