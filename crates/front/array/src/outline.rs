@@ -13,6 +13,9 @@ const SMALL_EXTENT: u64 = 8;
 /// A piece is large if a node has this many elements.
 const LARGE: usize = 4096;
 
+/// A vast step is computed up to this many times over, instead of being stored.
+pub const MAX_RECOMPUTING: u64 = 16;
+
 /// The key of a piece's programs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Outline {
@@ -46,6 +49,8 @@ pub enum Question {
     Small(Quantity),
     /// The answer 1, if the step has far more elements than any array that the piece reads or writes.
     Vast(usize),
+    /// For a step and its first input, if that is vast: how many elements the step has for each of the input's, if few.
+    Repeats(usize, usize),
 }
 
 /// The sizes and values of one evaluation.
@@ -91,6 +96,12 @@ impl<'a> Sizes<'a> {
                 Some(self.value(quantity)).filter(|&value| value <= limit)
             }
             Question::Vast(step) => is_vast(self.nodes[step], self.largest_array).then_some(1),
+            Question::Repeats(step, input) => {
+                let (node, input) = (self.nodes[step], self.nodes[input]);
+                let repeats =
+                    is_vast(input, self.largest_array).then(|| node.len.div_ceil(input.len).max(1) as u64);
+                repeats.filter(|&repeats| repeats <= MAX_RECOMPUTING)
+            }
         }
     }
 }
@@ -119,6 +130,11 @@ impl<'a> Inquiry<'a> {
 
     pub fn is_vast(&mut self, step: usize) -> bool {
         self.ask(Question::Vast(step)).is_some()
+    }
+
+    /// It is asked even where nothing is compiled in, since storing a vast step may not be possible.
+    pub fn repeats(&mut self, step: usize, input: usize) -> Option<u64> {
+        self.ask(Question::Repeats(step, input))
     }
 
     fn ask(&mut self, question: Question) -> Option<u64> {

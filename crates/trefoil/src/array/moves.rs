@@ -5,7 +5,7 @@ use crate::Int;
 use smallvec::SmallVec;
 use std::{
     borrow::Borrow,
-    ops::{Bound, RangeBounds},
+    ops::{self, Bound, RangeBounds},
 };
 use trefoil_array::Expr;
 
@@ -58,11 +58,24 @@ impl Span {
     }
 }
 
-impl<R: RangeBounds<usize>> From<R> for Span {
-    fn from(range: R) -> Self {
-        Self::new(range)
-    }
+macro_rules! span_from {
+    ($($range:ty),*) => {$(
+        impl From<$range> for Span {
+            fn from(range: $range) -> Self {
+                Self::new(range)
+            }
+        }
+    )*};
 }
+
+span_from!(
+    ops::Range<usize>,
+    ops::RangeInclusive<usize>,
+    ops::RangeFrom<usize>,
+    ops::RangeTo<usize>,
+    ops::RangeToInclusive<usize>,
+    ops::RangeFull
+);
 
 impl<T: Element> Array<T> {
     /// The same elements, row by row, in another shape.

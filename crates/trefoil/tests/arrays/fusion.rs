@@ -76,10 +76,16 @@ fn pairs_are_never_stored() {
     assert_eq!(cost(&[(&pull * &dx).sum_axis(1), (&pull * &dy).sum_axis(1)]), (1, 0));
 
     // As NumPy's users write it, with the coordinates along a third axis.
-    let points = image(n, 3);
-    let apart = points.reshape([1, n, 3]) - points.reshape([n, 1, 3]);
-    let pull = ((&apart * &apart).sum_axis(2) + 0.01).powf(-1.5);
-    assert_eq!(cost(&[(&apart * pull.reshape([n, n, 1])).sum_axis(1)]).1, 0);
+    // The later of these find no room for another program with its extents compiled in.
+    for axes in [2, 4, 5, 3, 9] {
+        let points = image(n, axes);
+        let apart = points.reshape([1, n, axes]) - points.reshape([n, 1, axes]);
+        let pull = ((&apart * &apart).sum_axis(2) + 0.01).powf(-1.5);
+        assert_eq!(cost(&[(&apart * pull.reshape([n, n, 1])).sum_axis(1)]).1, 0);
+    }
+
+    // Gathering computes only the rows that it picks.
+    assert_eq!(cost(&[pull.gather(&Array::from_slice(&[7_u32, 2]))]), (1, 0));
 
     // Values that are used twice do not make it several programs.
     let iterated = (0..60).fold(dx.clone(), |x, _| &x * &dy + &x);

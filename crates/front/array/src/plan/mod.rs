@@ -13,15 +13,12 @@ pub use places::{Formula, Index, Indices, Names, Place, Region, Scope};
 
 use crate::{
     graph::{Border, Move, Op, Order},
-    outline::{Inquiry, Outline, Quantity},
+    outline::{Inquiry, MAX_RECOMPUTING, Outline, Quantity},
 };
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 use std::collections::HashMap;
 use traits::{Traits, traits};
-
-/// A vast step is computed up to this many times over, instead of being stored.
-const MAX_RECOMPUTING: u64 = 16;
 
 /// The most steps in all copies of one, which keeps views of views from multiplying.
 const MAX_COPIES: u64 = 1024;
@@ -75,7 +72,10 @@ impl Planner<'_, '_> {
             demands = Demands::from([(home, 1)]);
         }
         for (place, repeats) in demands {
-            let operands = self.operands(step, &place);
+            let mut operands = self.operands(step, &place);
+            if let Some((_, factor @ MANY)) = operands.first_mut() {
+                *factor = self.inquiry.repeats(step, self.outline.steps[step].inputs[0]).unwrap_or(MANY);
+            }
             for (&input, (operand, factor)) in self.outline.steps[step].inputs.iter().zip(&operands) {
                 let most = self.demands[input].entry(operand.clone()).or_default();
                 *most = repeats.saturating_mul(*factor).max(*most);
