@@ -18,6 +18,12 @@ pub struct trefoil_device {
     name: CString,
 }
 
+/// The library's version, such as "0.1.0". Later releases only add to the interface.
+#[unsafe(no_mangle)]
+pub extern "C" fn trefoil_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
 /// Opens the device that a string such as "auto" or "cuda,math=fast" names. See docs/devices.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trefoil_device_open(

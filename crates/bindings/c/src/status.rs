@@ -39,7 +39,8 @@ thread_local! {
 /// Why this thread's last failed call failed, in UTF-8. The text lasts until its next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn trefoil_error_message() -> *const c_char {
-    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    let lost = c"no message is kept while a thread ends or the process exits, and nothing is compiled then";
+    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(lost.as_ptr())
 }
 
 /// Says where this thread's next call stands in the source, for the errors of that call and of the array that it

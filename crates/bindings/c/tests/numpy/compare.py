@@ -10,7 +10,8 @@ import numpy as np
 from expressions import Expressions
 from library import Library
 
-VARIATIONS = 3
+# More than the programs with numbers compiled in that one expression gets, so that the general one runs too.
+VARIATIONS = 6
 
 
 def differences(got, wanted):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import reference
-from library import TYPES, Handle, pointers, words
+from library import TYPES, Handle, fenced, pointers, words
 
 MAX_ELEMENTS = 30_000
 EXTENTS = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 33, 64, 70, 131, 1100, 4100]
@@ -92,7 +92,7 @@ class Expressions:
 
     def source(self, shape, dtype):
         value, way = (
-            self.random_values(shape, dtype),
+            fenced(self.random_values(shape, dtype)),
             self.plan.choice(["from_host"] * 4 + ["borrow", "range"]),
         )
         if not shape:

@@ -1,6 +1,7 @@
 """Trefoil's C library through ctypes, with the constants and signatures that its header gives."""
 
 import ctypes
+import mmap
 import re
 from pathlib import Path
 
@@ -75,10 +76,20 @@ class Library:
         return tuple(extents[: self.c.trefoil_array_rank(array.pointer)])
 
     def evaluate(self, device, arrays, dtypes):
-        results = [np.ones(self.shape(array), dtype) for array, dtype in zip(arrays, dtypes, strict=True)]
+        results = [fenced(np.ones(self.shape(a), dtype)) for a, dtype in zip(arrays, dtypes, strict=True)]
         places = [Data(self.plain(result.dtype), result.ctypes.data, result.size) for result in results]
         self.call("array_evaluate", device, pointers(arrays), (Data * len(places))(*places), len(places))
         return results
+
+
+def fenced(values):
+    """A copy that ends at a page which may not be touched. No sanitizer sees what generated code does."""
+    size = -(-values.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    pages = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + size), mmap.PAGESIZE, 0) == 0
+    copy = pages[size - values.nbytes : size].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 def c_type(declaration):
