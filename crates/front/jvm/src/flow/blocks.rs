@@ -139,7 +139,7 @@ fn find_loop(method: &Method, blocks: &[Block], header: usize) -> Result<Option<
         }
     }
 
-    // What is written inside the loop but never repeats it, such as a `throw`, stays inside.
+    // What is written inside the loop but never repeats it, such as a `throw`, stays inside, with its own loops.
     let starts = || members.iter().map(|&member| blocks[member].instrs.start);
     let written = starts().min().unwrap_or(0)..starts().max().unwrap_or(0);
     let mut pending: BTreeSet<usize> =
@@ -147,7 +147,10 @@ fn find_loop(method: &Method, blocks: &[Block], header: usize) -> Result<Option<
     while let Some(number) = pending.pop_first() {
         let block = &blocks[number];
         if written.contains(&block.instrs.start)
-            && block.predecessors.iter().all(|from| members.contains(from))
+            && block
+                .predecessors
+                .iter()
+                .all(|from| members.contains(from) || header < number && number <= *from)
             && members.insert(number)
         {
             pending.extend(&block.successors);

@@ -182,6 +182,22 @@ class FaultTest {
         });
     }
 
+    @Test
+    void aLoopMayComeBeforeAThrowInAParallelLoop() {
+        faults(IllegalStateException.class, data -> {
+            float[] x = data.floats(200);
+            return () -> {
+                for (@Parallel int i = 0; i < x.length; i++) {
+                    if (x[i] > 8) {
+                        long larger = 0;
+                        for (long k = i; k > 0; k--) larger += x[(int) k] > 4 ? 1 : 0;
+                        throw new IllegalStateException(larger + " before " + i);
+                    }
+                }
+            };
+        });
+    }
+
     private static RuntimeException tooLarge(int value) {
         if (value > 90) return new IllegalStateException("far too large");
         return new IllegalArgumentException(value + " is too large");

@@ -114,6 +114,29 @@ class ReductionTest {
         });
     }
 
+    @Test
+    void constantsMayBeAdoptedOneAfterAnother() {
+        computes(data -> {
+            float[] x = data.floats(300);
+            return () -> {
+                byte best = (byte) x.length;
+                int at = -1, low = 65535;
+                for (@Parallel int i = 0; i < x.length; i++) {
+                    byte first = (byte) low, second = (byte) Integer.numberOfLeadingZeros(low);
+                    if (first >= best) {
+                        best = first;
+                        at = -i;
+                    }
+                    if (second >= best) {
+                        best = second;
+                        at = i;
+                    }
+                }
+                return best * 1000 + at;
+            };
+        });
+    }
+
     private record Best(float value, int index) {}
 
     @Test
