@@ -13,6 +13,7 @@ mod locals;
 mod races;
 mod recipe;
 mod reductions;
+mod repeats;
 mod sequential;
 mod shadow;
 mod sharing;
@@ -32,7 +33,9 @@ pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
 
     // Simplifying shows most reductions, but can dissolve one, as in `if u8::MAX >= best`.
     f = reduce(&f).or_else(|refusal| {
-        reductions::infer_reductions(f).and_then(|as_written| reduce(&as_written)).map_err(|_| refusal)
+        reductions::infer_reductions(repeats::share(&f))
+            .and_then(|as_written| reduce(&as_written))
+            .map_err(|_| refusal)
     })?;
 
     f = simplify(&lengths::carry_lengths(races::check_races(f)));
