@@ -29,34 +29,48 @@ pub fn add<'a>(a: Float<'a>, b: Float<'a>) -> Expr<'a> {
     signed(large.is_negative & !(sum.eq(0) & subtracts), magnitude.unless(is_nan, format.nan()))
 }
 
+impl<'a> Float<'a> {
+    /// The product of the significands, which has one of its two highest bits set, and the exponent if that is the lower.
+    ///
+    /// Only one factor is normalised, and a constant `other` is not. If both are subnormal, the product is too small for
+    /// the place of its leading bit to matter.
+    fn times(self, other: Self) -> (Long<'a>, Expr<'a>) {
+        let ((own_exponent, own), (other_exponent, theirs)) = (self.parts(), other.parts());
+        let precision = self.format.precision();
+        let is_normal = theirs.bit(precision - 1);
+        let (kept, raised) = (is_normal.select(theirs, own), is_normal.select(own, theirs));
+        let zeros = raised.zeros_within(precision);
+        (
+            Long::product(kept, raised.raise(zeros).low_bits(precision)),
+            own_exponent + other_exponent - self.format.bias - zeros,
+        )
+    }
+}
+
 pub fn multiply<'a>(a: Float<'a>, b: Float<'a>) -> Expr<'a> {
     let (format, precision) = (a.format, a.format.precision());
-    // If the greater is subnormal too, the product rounds to zero wherever its leading bit is.
-    let [large, small] = a.sorted(b);
-    let ((large_exponent, x), (small_exponent, y)) = (large.parts(), small.normal_parts());
-    let product = Long::product(x, y).shorten(precision - 3).cast(x.ty());
+    let (product, exponent) = a.times(b);
+    let product = product.shorten(precision - 3).cast(a.magnitude.ty());
     let is_long = product.bit(precision + 2);
-    let exponent = large_exponent + small_exponent - format.bias + is_long.cast(large_exponent.ty());
+    let exponent = exponent + is_long.cast(exponent.ty());
     let magnitude =
         format.round_any(exponent, product.low_bits(precision + 2).unless(is_long, product.shorten(1)));
 
-    let is_nan = large.is_nan() | large.is_infinite() & small.is_zero();
-    let magnitude = magnitude.unless(small.is_zero(), 0).unless(large.is_infinite(), format.infinity());
+    let (has_zero, has_infinity) = (a.is_zero() | b.is_zero(), a.is_infinite() | b.is_infinite());
+    let is_nan = a.is_nan() | b.is_nan() | has_zero & has_infinity;
+    let magnitude = magnitude.unless(has_zero, 0).unless(has_infinity, format.infinity());
     signed(a.is_negative ^ b.is_negative, magnitude.unless(is_nan, format.nan()))
 }
 
 pub fn multiply_add<'a>(a: Float<'a>, b: Float<'a>, c: Float<'a>) -> Expr<'a> {
     let (format, precision) = (a.format, a.format.precision());
-    let [large, small] = a.sorted(b);
-    let [(large_exponent, x), (small_exponent, y), (term_exponent, term)] =
-        [large, small, c].map(Float::normal_parts);
-    let (product, is_negative) = (Long::product(x, y), a.is_negative ^ b.is_negative);
-    let is_long = product.bit(2 * precision - 1);
-    let exponent = large_exponent + small_exponent - format.bias + is_long.cast(large_exponent.ty());
+    let ((product, exponent), (term_exponent, term)) = (a.times(b), c.normal_parts());
+    let (is_long, is_negative) = (product.bit(2 * precision - 1), a.is_negative ^ b.is_negative);
+    let exponent = exponent + is_long.cast(exponent.ty());
+    let (has_zero, has_infinity) = (a.is_zero() | b.is_zero(), a.is_infinite() | b.is_infinite());
 
     // From here on it is a sum of two numbers with twice the precision.
-    let exponents =
-        [exponent.unless(small.is_zero(), NO_EXPONENT), term_exponent.unless(c.is_zero(), NO_EXPONENT)];
+    let exponents = [exponent.unless(has_zero, NO_EXPONENT), term_exponent.unless(c.is_zero(), NO_EXPONENT)];
     let product = product.lengthen(GUARD + 1).unless(is_long, product.lengthen(GUARD));
     let term = Long::new(term).lengthen(precision + GUARD);
     let swaps = exponents[0].lt(exponents[1]) | exponents[0].eq(exponents[1]) & product.is_below(term);
@@ -65,14 +79,15 @@ pub fn multiply_add<'a>(a: Float<'a>, b: Float<'a>, c: Float<'a>) -> Expr<'a> {
     let aligned = term.unless(swaps, product).lower_sticky((exponent - lesser).at_most(bits - 1));
     let sum = product.unless(swaps, term).add_or_subtract(subtracts, aligned, bits);
     let (normal, zeros) = sum.normalize(bits);
-    let magnitude = format.round_any(exponent + 1 - zeros, normal.shorten(bits - precision - 2).cast(x.ty()));
+    let magnitude =
+        format.round_any(exponent + 1 - zeros, normal.shorten(bits - precision - 2).cast(a.magnitude.ty()));
 
     let is_nan =
-        large.is_nan() | c.is_nan() | large.is_infinite() & (small.is_zero() | c.is_infinite() & subtracts);
-    let is_infinite = large.is_infinite() | c.is_infinite();
+        a.is_nan() | b.is_nan() | c.is_nan() | has_infinity & (has_zero | c.is_infinite() & subtracts);
+    let is_infinite = has_infinity | c.is_infinite();
     let magnitude = magnitude.unless(sum.is_zero(), 0).unless(is_infinite, format.infinity());
     let finite_sign = is_negative.unless(swaps, c.is_negative) & !(sum.is_zero() & subtracts);
-    let sign = finite_sign.unless(large.is_infinite(), is_negative).unless(c.is_infinite(), c.is_negative);
+    let sign = finite_sign.unless(has_infinity, is_negative).unless(c.is_infinite(), c.is_negative);
     signed(sign, magnitude.unless(is_nan, format.nan()))
 }
 
