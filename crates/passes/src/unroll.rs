@@ -15,26 +15,37 @@ const MAX_GROWTH: usize = 10_000;
 
 /// Unrolls `For` loops that never stop early. Simplify afterwards.
 pub fn unroll(f: &Function) -> Function {
-    Unroller::new(f, false).run()
+    Unroller::new(f, Policy::Sequential).run()
 }
 
 /// Also unrolls short parallel loops inside others, which would leave most lanes idle.
 pub fn unroll_with_inner_parallel(f: &Function) -> Function {
-    Unroller::new(f, true).run()
+    Unroller::new(f, Policy::InnerParallel).run()
+}
+
+/// The same for a circuit, in which each copy takes area. So a small local array is no reason for more.
+pub fn unroll_sparingly(f: &Function) -> Function {
+    Unroller::new(f, Policy::Sparing).run()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Policy {
+    Sequential,
+    InnerParallel,
+    Sparing,
 }
 
 struct Unroller<'a> {
     rewriter: Rewriter<'a>,
     /// The loops to unroll, with their bounds.
     chosen: HashMap<Inst, std::ops::Range<i128>>,
-    takes_parallel: bool,
+    policy: Policy,
     growth: usize,
 }
 
 impl<'a> Unroller<'a> {
-    fn new(f: &'a Function, takes_parallel: bool) -> Self {
-        let mut unroller =
-            Self { rewriter: Rewriter::new(f), chosen: HashMap::new(), takes_parallel, growth: 0 };
+    fn new(f: &'a Function, policy: Policy) -> Self {
+        let mut unroller = Self { rewriter: Rewriter::new(f), chosen: HashMap::new(), policy, growth: 0 };
         unroller.choose(f.body, false);
         unroller
     }
@@ -47,8 +58,8 @@ impl<'a> Unroller<'a> {
             let is_parallel = matches!(f[inst].op, Op::Parallel(_));
             let body: usize =
                 f[inst].regions.iter().map(|&inner| self.choose(inner, in_parallel || is_parallel)).sum();
-            let is_candidate =
-                f.runs_every_trip(&f[inst]) || (is_parallel && in_parallel && self.takes_parallel);
+            let is_candidate = f.runs_every_trip(&f[inst])
+                || (is_parallel && in_parallel && self.policy != Policy::Sequential);
             let trips = is_candidate.then(|| self.try_choose(inst, body)).flatten();
             size += 1 + body * trips.unwrap_or(1);
         }
@@ -59,7 +70,11 @@ impl<'a> Unroller<'a> {
         let f = self.rewriter.old;
         let bounds = f.int_constant(f[inst].operands[0])?..f.int_constant(f[inst].operands[1])?;
         let body = f[inst].regions[0];
-        let (max_trips, max_size) = if uses_small_local_array(f, body) { OVER_LOCAL_ARRAY } else { SHORT };
+        let (max_trips, max_size) = if self.policy != Policy::Sparing && uses_small_local_array(f, body) {
+            OVER_LOCAL_ARRAY
+        } else {
+            SHORT
+        };
         // Copies of a loop gain nothing, and those of a parallel one would each be launched.
         let keeps_loop =
             f.walk(body).any(|inner| f[inner].op.is_loop() && !self.may_unroll_later(inner, body));

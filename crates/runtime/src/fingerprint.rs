@@ -14,6 +14,11 @@ impl Fingerprint {
         value.hash(&mut hasher);
         Self(hasher.finish128().as_u128())
     }
+
+    /// Half of it, for a register.
+    pub fn low_bits(self) -> u64 {
+        self.0 as u64
+    }
 }
 
 impl fmt::Display for Fingerprint {

@@ -33,6 +33,7 @@ pub struct Ledger {
     launches: AtomicU64,
     bytes_to_device: AtomicU64,
     bytes_to_host: AtomicU64,
+    cycles: AtomicU64,
 }
 
 impl Ledger {
@@ -92,6 +93,11 @@ impl Ledger {
         self.bytes_to_host.fetch_add(bytes, Relaxed);
     }
 
+    /// Counts the clock cycles of a call.
+    pub fn count_cycles(&self, cycles: u64) {
+        self.cycles.fetch_add(cycles, Relaxed);
+    }
+
     /// The totals now.
     pub fn stats(&self) -> Stats {
         Stats {
@@ -100,7 +106,7 @@ impl Ledger {
             bytes_to_device: self.bytes_to_device.load(Relaxed),
             bytes_to_host: self.bytes_to_host.load(Relaxed),
             peak_bytes: self.peak_bytes.load(Relaxed),
-            cycles: 0,
+            cycles: self.cycles.load(Relaxed),
         }
     }
 }

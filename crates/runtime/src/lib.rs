@@ -43,5 +43,5 @@ pub use site::Site;
 pub use spec::Spec;
 pub use stack::{with_large_stack, with_large_stack_while};
 pub use staging::{Link, Staging};
-pub use tir::listed;
+pub use tir::{listed, read_module};
 pub use traced::traced;

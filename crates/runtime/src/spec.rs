@@ -139,6 +139,12 @@ impl Spec {
         })
     }
 
+    /// A key's value in its own letter case, as a path needs.
+    pub fn verbatim(&self, key: &str) -> Result<Option<&str>> {
+        self.get(key, "a name or a path", |text| (!text.is_empty()).then_some(()))?;
+        Ok(self.value(key).map(|value| &self.text[value.offset..][..value.text.len()]))
+    }
+
     /// A key's value among named `choices`.
     pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let find = |text: &str| choices.iter().find(|(name, _)| *name == text).map(|&(_, choice)| choice);

@@ -43,7 +43,13 @@ impl Range {
         }
     }
 
-    fn hull(self, other: Self) -> Self {
+    /// What an operation on integers of this type gives if nothing wraps, where that is known.
+    pub fn of_binary(op: Binary, ty: Scalar, a: Self, b: Self) -> Option<Self> {
+        binary(op, ty, a, b)
+    }
+
+    /// The least range that holds both.
+    pub fn hull(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 

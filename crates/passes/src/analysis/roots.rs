@@ -4,7 +4,7 @@
 //! variables. Those that can meet form one class.
 
 use std::collections::{HashMap, HashSet};
-use trefoil_ir::{Function, Op, Region, Value};
+use trefoil_ir::{Function, Inst, Op, Region, Value};
 
 /// The classes of a function's arrays. Arrays of different classes never overlap where one is written.
 pub struct Roots {
@@ -74,6 +74,16 @@ impl Roots {
             classes.extend(arrays.iter().filter(|&&v| f.ty(v).is_array()).map(|&array| self.class(array)));
         }
         classes
+    }
+
+    /// What may still hold an array that an allocation made on an earlier trip of a loop around it.
+    pub fn rivals(&self, f: &Function, alloc: Inst) -> Vec<Value> {
+        let class = self.class(f[alloc].results[0]);
+        let inner = f.ancestors(f[alloc].parent).filter(|&region| region != f.body);
+        inner
+            .flat_map(|region| f[region].params.iter().copied())
+            .filter(|&param| self.class(param) == class)
+            .collect()
     }
 
     fn join(&mut self, a: Value, b: Value) {

@@ -101,14 +101,19 @@ impl Reaches {
         Self { nest, targets }
     }
 
+    /// For a whole call, of any function without calls. An element that it writes and then reads counts as needed.
+    pub fn of_call(&self, arguments: &[Sketch]) -> Reach {
+        Walk::run(self, arguments, None).0
+    }
+
     /// For the iterations with these indices.
     pub fn of(&self, arguments: &[Sketch], indices: Range<i128>) -> Reach {
-        let (mut reach, is_ragged) = Walk::run(self, arguments, indices.clone());
+        let (mut reach, is_ragged) = Walk::run(self, arguments, Some(indices.clone()));
         // The last chunk of a slice is often shorter than the others.
         if is_ragged && indices.end - indices.start > 1 {
             let last = indices.end - 1;
             let parts =
-                [indices.start..last, last..indices.end].map(|part| Walk::run(self, arguments, part).0);
+                [indices.start..last, last..indices.end].map(|part| Walk::run(self, arguments, Some(part)).0);
             for (at, usage) in reach.usages.iter_mut().enumerate() {
                 let [most, last] = parts.each_ref().map(|part| &part.usages[at]);
                 usage.needed = &usage.needed & &(&most.needed | &last.needed);

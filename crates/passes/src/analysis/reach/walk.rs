@@ -19,7 +19,7 @@ pub struct Walk<'a> {
     f: &'a Function,
     reaches: &'a Reaches,
     arguments: &'a [Sketch],
-    indices: std::ops::Range<i128>,
+    indices: Option<std::ops::Range<i128>>,
     numbers: Numbers<'a>,
     reach: Reach,
     /// What has surely been written, if all regions around run.
@@ -36,7 +36,7 @@ impl<'a> Walk<'a> {
     pub fn run(
         reaches: &'a Reaches,
         arguments: &'a [Sketch],
-        indices: std::ops::Range<i128>,
+        indices: Option<std::ops::Range<i128>>,
     ) -> (Reach, bool) {
         let f = &*reaches.nest;
         let mut walk = Self {
@@ -156,9 +156,9 @@ impl<'a> Walk<'a> {
 
     fn counted(&mut self, inst: &InstData) {
         let (f, body, outer_counters) = (self.f, inst.regions[0], self.counters.len());
-        let [start, end] = match inst.parent == f.body {
-            true => [self.indices.start, self.indices.end].map(Form::from),
-            false => [0, 1].map(|at| self.numbers.exact(inst.operands[at])),
+        let [start, end] = match &self.indices {
+            Some(indices) if inst.parent == f.body => [indices.start, indices.end].map(Form::from),
+            _ => [0, 1].map(|at| self.numbers.exact(inst.operands[at])),
         };
         let trips = end.minus(&start).and_then(|trips| trips.as_constant());
         let patterns = self.within(|walk| {

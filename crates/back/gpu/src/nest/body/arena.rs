@@ -22,7 +22,7 @@ pub fn separate_locals(f: &Function) -> Function {
             Class::default()
         });
         let length = f.constant(f[inst].operands[0]).expect("its length is a constant").bits();
-        let rivals = rivals(f, &roots, inst);
+        let rivals = roots.rivals(f, inst);
         let place = Place { first: class.length, length, pitch: length.max(1), rivals };
         class.length = class.length.saturating_add(place.pitch.saturating_mul(place.rivals.len() as u64 + 1));
         class.lengths.push((place.first, length));
@@ -59,16 +59,6 @@ struct Place {
     length: u64,
     pitch: u64,
     rivals: Vec<Value>,
-}
-
-/// What may still hold an array that an allocation made on an earlier trip.
-fn rivals(f: &Function, roots: &Roots, alloc: Inst) -> Vec<Value> {
-    let class = roots.class(f[alloc].results[0]);
-    let inner = f.ancestors(f[alloc].parent).filter(|&region| region != f.body);
-    inner
-        .flat_map(|region| f[region].params.iter().copied())
-        .filter(|&param| roots.class(param) == class)
-        .collect()
 }
 
 struct Separator<'a> {
