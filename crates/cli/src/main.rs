@@ -5,6 +5,7 @@ mod array;
 mod npy;
 mod output;
 mod program;
+mod synth;
 mod terminal;
 
 use arguments::{Assignments, Call};
@@ -35,13 +36,15 @@ enum Command {
     Compile {
         #[command(flatten)]
         entry: Entry,
-        /// `ir`; `plan`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl
+        /// `ir`; `plan`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl; `verilog`, `vhdl` or `report` for fpga
         #[arg(long, value_name = "STAGE", default_value = "ir")]
         emit: String,
         /// What to compile for, such as `cpu,isa=avx2` or `cuda,math=fast` [default: a device with that stage]
         #[arg(long)]
         device: Option<String>,
     },
+    /// Make a circuit of a function, and take it through Yosys and nextpnr
+    Synth(synth::Synth),
 }
 
 fn main() -> ExitCode {
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         }
         Command::Run { entry, assignments, device } => run(&entry, &assignments, &device, &stdout),
         Command::Compile { entry, emit, device } => compile(&entry, &emit, device.as_deref(), &stdout),
+        Command::Synth(synth) => synth.run(&stdout),
     };
     match outcome.and_then(|()| stdout.status()) {
         Ok(()) => ExitCode::SUCCESS,

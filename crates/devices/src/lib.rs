@@ -11,6 +11,7 @@ pub use trefoil_cpu::{has_llvm, offer_llvm};
 use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
 use std::sync::Arc;
 use trefoil_cpu::Cpu;
+use trefoil_fpga::Fpga;
 use trefoil_interp::Interpreter;
 use trefoil_ir::{Error, Result};
 use trefoil_runtime::{Device, Program, Spec, observed};
@@ -46,7 +47,11 @@ const KINDS: [Kind; 8] = [
     Kind { name: "auto", summary: "the best device for each program and size", open: auto::open },
     Kind { name: "cuda", summary: "an NVIDIA GPU", open: |spec| CUDA.open(spec) },
     Kind { name: "opencl", summary: "any OpenCL device", open: |spec| OPENCL.open(spec) },
-    Kind { name: "fpga", summary: "a circuit made for the program", open: not_built },
+    Kind {
+        name: "fpga",
+        summary: "a circuit made for the program",
+        open: |spec| Ok(Arc::new(Fpga::open(spec)?)),
+    },
     Kind { name: "simd", summary: "a SIMD processor on an FPGA", open: not_built },
     Kind { name: "mpi", summary: "all ranks of an MPI job", open: not_built },
 ];
@@ -76,6 +81,7 @@ pub fn usual_device(stage: &str) -> &'static str {
         // The IR needs nothing installed, and neither does the interpreter.
         None if stage == "ir" => "interp",
         None if stage == "plan" => CUDA.kind,
+        None if Fpga::has_stage(stage) => "fpga",
         None => "cpu",
     }
 }

@@ -46,9 +46,15 @@ fn bad_strings_are_refused_with_the_place_and_the_choices() {
 
 #[test]
 fn no_device_stands_in_for_one_that_is_missing() {
-    for name in
-        ["cuda:99", "opencl:99", "fpga,lanes=2", "simd", "mpi,each=cpu", "auto,among=cuda:99", "cpu,node=0"]
-    {
+    for name in [
+        "cuda:99",
+        "opencl:99",
+        "fpga,platform=zcu102,path=/nowhere",
+        "simd",
+        "mpi,each=cpu",
+        "auto,among=cuda:99",
+        "cpu,node=0",
+    ] {
         assert!(matches!(refusal(name), Error::Unavailable(_)), "{name}");
     }
 }
@@ -58,7 +64,7 @@ fn the_list_says_what_is_here_and_why_the_rest_is_not() {
     let listings = list();
     let status = |kind| listings.iter().find(|listing| listing.kind == kind).unwrap().status.as_ref();
     assert!(status("cpu").unwrap().contains("LLVM"));
-    assert!(status("fpga").unwrap_err().to_string().contains("no `fpga` device"));
+    assert!(status("simd").unwrap_err().to_string().contains("no `simd` device"));
     for kind in ["cuda", "opencl"] {
         let Ok(lines) = status(kind) else {
             assert_eq!(status(kind), Err(&refusal(kind)));

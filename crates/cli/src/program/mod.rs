@@ -42,6 +42,14 @@ impl Entry {
             Ok(Loaded { program: Program::read(&self.file, &self.function)?, java_ranks: Vec::new() })
         }
     }
+
+    /// A function of a .tir file without more checks, for making a circuit of it.
+    #[allow(unsafe_code)]
+    pub fn load_as_is(&self) -> Result<Program> {
+        let (module, entry) = trefoil_runtime::read_module(&self.file, &self.function)?;
+        // SAFETY: `synth` does not run it.
+        unsafe { Program::from_trusted(&module, entry) }
+    }
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -4,6 +4,7 @@ mod auto;
 mod commands;
 mod elsewhere;
 mod files;
+mod fpga;
 mod generator;
 mod huge_arrays;
 mod large_bodies;

@@ -9,7 +9,7 @@ fn random_programs(arguments: &[&str], devices: impl IntoIterator<Item = String>
     command.output().unwrap()
 }
 
-fn assert_agree(count: u64, arguments: &[&str], devices: impl IntoIterator<Item = String>) {
+pub fn assert_agree(count: u64, arguments: &[&str], devices: impl IntoIterator<Item = String>) {
     let seeds = format!("0..{count}");
     let Output { status, stdout, stderr } = random_programs(&[&[&*seeds], arguments].concat(), devices);
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));

@@ -1,0 +1,17 @@
+//! The fixed parts of circuits. They know streams of words, and nothing of programs.
+
+pub mod bus;
+pub mod cache;
+pub mod coherent;
+pub mod combiner;
+pub mod control;
+pub mod heads;
+pub mod machine;
+mod queue;
+pub mod reorder;
+pub mod sites;
+mod stream;
+pub mod sum;
+pub mod writer;
+
+pub use stream::{Ports, Stream};

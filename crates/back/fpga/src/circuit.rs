@@ -1,0 +1,204 @@
+//! From a program to a core that fits its platform.
+
+use crate::{
+    area::estimate,
+    assemble::assemble,
+    flow::lower,
+    interface::Interface,
+    logic::{Calculator, Operators, Timing},
+    platform::{Platform, Resources},
+    report::{Loops, report},
+    schedule::Scheduler,
+};
+use std::sync::Arc;
+use trefoil_ir::{Error, Module, Op, Result};
+use trefoil_netlist::{Graph, Library, identifier};
+use trefoil_passes::{analysis::Reaches, expand_math, prepare_with, simplify, unroll_sparingly};
+use trefoil_runtime::{DeviceState, Fingerprint, Program, Spec, with_large_stack};
+
+/// Scheduling takes time with the product of these.
+const MAX_INSTRUCTIONS: usize = 50_000;
+const MAX_STEPS: usize = 2000;
+
+const MAX_INTERVAL: u32 = 64;
+
+/// The share of a chip that can be filled and still routed, in percent.
+const ROUTABLE: u64 = 60;
+
+/// What shapes a circuit, beside its program.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What it must fit.
+    pub platform: Platform,
+    lanes: u32,
+    /// By default the least that fits.
+    interval: Option<u32>,
+    fast_math: bool,
+    /// Whether a size that indices are made of may be greater than the memory has bytes.
+    pub(crate) has_any_sizes: bool,
+}
+
+/// A program as hardware.
+pub struct Circuit {
+    /// The top module.
+    pub core: Arc<trefoil_netlist::Module>,
+    /// Each loop's interval and latency, the estimated area and the registers, for people.
+    pub report: String,
+    pub(crate) interface: Interface,
+    /// What the core's register of that name holds.
+    pub(crate) identity: u64,
+    /// What a call needs of each array, and writes.
+    pub(crate) reaches: Reaches,
+}
+
+impl Options {
+    /// Those of the device that will run the circuit, unless `platform` names another.
+    pub fn for_synthesis(spec: &Spec, platform: Option<&str>) -> Result<Self> {
+        if spec.kind() != "fpga" {
+            return Err(spec.unknown_kind(["fpga"]));
+        }
+        DeviceState::new(spec, &crate::device::KEYS)?;
+        let options = Self::read(spec)?;
+        Ok(Self { platform: platform.map_or(Ok(options.platform), Platform::find)?, ..options })
+    }
+
+    pub(crate) fn read(spec: &Spec) -> Result<Self> {
+        Ok(Self {
+            platform: Platform::find(spec.verbatim("platform")?.unwrap_or("sim"))?,
+            lanes: spec.number("lanes", 1..=64)?.unwrap_or(1) as u32,
+            interval: spec.number("ii", 1..=MAX_INTERVAL as usize)?.map(|interval| interval as u32),
+            fast_math: spec.choice("math", &[("exact", false), ("fast", true)])?.unwrap_or(false),
+            has_any_sizes: spec.choice("sizes", &[("small", false), ("any", true)])?.unwrap_or(false),
+        })
+    }
+}
+
+impl Circuit {
+    /// Synthesises a program. Nothing need be installed for that.
+    pub fn new(program: &Program, options: &Options) -> Result<Self> {
+        with_large_stack(|| {
+            let module = optimize(program, options.fast_math)?;
+            let (mut interval, available) = (options.interval.unwrap_or(1), options.platform.resources);
+            loop {
+                let (circuit, area) = Self::build(program, &module, options, interval)?;
+                // A user's own interval may fill the chip.
+                let Some((name, needed, there)) =
+                    area.excess(available, if options.interval.is_some() { 100 } else { ROUTABLE })
+                else {
+                    return Ok(circuit);
+                };
+                if options.interval.is_some() || interval == MAX_INTERVAL {
+                    let (function, platform) = (program.function(), &options.platform.name);
+                    let message = format!(
+                        "with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}",
+                        function.name
+                    );
+                    return Err(Error::unsupported(
+                        &function.loc,
+                        message,
+                        "use a larger `ii`, fewer `lanes`, a smaller function or a larger platform",
+                    ));
+                }
+                interval = (interval + interval.div_ceil(2)).min(MAX_INTERVAL);
+            }
+        })
+    }
+
+    fn build(
+        program: &Program,
+        module: &Module,
+        options: &Options,
+        interval: u32,
+    ) -> Result<(Self, Resources)> {
+        let (f, platform, lanes) = (
+            module.functions.values().next_back().expect("it has an entry"),
+            &options.platform,
+            options.lanes,
+        );
+        let (library, graph, memory) =
+            (Library::new(&identifier(&f.name)), Graph::default(), platform.memory);
+        let operators = Operators::new(&library, Timing::of(platform));
+        let flow = lower(
+            &graph,
+            module,
+            Calculator { operators: &operators, specialises: interval == 1 },
+            memory,
+            lanes,
+            options.has_any_sizes,
+        );
+        let scheduler =
+            Scheduler { flow: &flow, operators: &operators, memory, lanes, interval, stations: 0.into() };
+        let (schedule, interface) = (scheduler.schedule(), flow.interface.clone());
+        // Places are left out, so that a bitstream outlives the moving of its source.
+        let texts: Vec<_> = module.functions.values().map(ToString::to_string).collect();
+        let identity = Fingerprint::of((
+            env!("CARGO_PKG_VERSION"),
+            texts,
+            lanes,
+            interval,
+            options.has_any_sizes,
+            platform.clock_mhz,
+            memory,
+        ))
+        .low_bits();
+        let core = library.module("core", |m| {
+            m.comment(&format!(
+                "`{}`, made by Trefoil for {} MHz with lanes={lanes} and ii={interval}.",
+                f.name, platform.clock_mhz
+            ));
+            assemble(m, &scheduler, &schedule, identity);
+        });
+        let area = estimate(&core, operators.timing);
+        let report = report(f, platform, &Loops { schedule: &schedule, lanes, interval }, area, &interface);
+        Ok((
+            Self {
+                core,
+                report,
+                interface,
+                identity,
+                reaches: Reaches::new(Arc::new(program.function().clone())),
+            },
+            area,
+        ))
+    }
+
+    /// The lines of the report before those on registers.
+    pub fn loops(&self) -> impl Iterator<Item = &str> {
+        self.report.lines().take_while(|line| !line.starts_with("Registers")).filter(|line| !line.is_empty())
+    }
+
+    /// As one file.
+    pub fn verilog(&self) -> String {
+        trefoil_netlist::verilog(&self.core)
+    }
+
+    /// As one file.
+    pub fn vhdl(&self) -> String {
+        trefoil_netlist::vhdl(&self.core)
+    }
+}
+
+/// The cold functions, and last the entry.
+fn optimize(program: &Program, fast_math: bool) -> Result<Module> {
+    let mut module = Module::default();
+    let mut f =
+        simplify(&expand_math(&prepare_with(program.function(), fast_math, unroll_sparingly).0, &mut module));
+    // Java infers this, and a dump of its source does not show it.
+    f.mutable = f.written_params();
+    program.dump().within("fpga").write("optimized.tir", &f);
+    let waits = |op: &Op| op.is_access() || op.is_loop() || matches!(op, Op::Print(_) | Op::Alloc(_));
+    let counts = [
+        (f.walk(f.body).count(), MAX_INSTRUCTIONS, "instructions"),
+        (f.walk(f.body).filter(|&inst| waits(&f[inst].op)).count(), MAX_STEPS, "accesses, loops and prints"),
+    ];
+    if let Some((count, limit, what)) = counts.into_iter().find(|(count, limit, _)| count > limit) {
+        let message = format!("`{}` has {count} {what}, and a circuit may have {limit}", f.name);
+        return Err(Error::unsupported(
+            &f.loc,
+            message,
+            "split it into several calls, or use another device",
+        ));
+    }
+    module.functions.push(f);
+    Ok(module)
+}

@@ -1,0 +1,156 @@
+//! The `fpga` device.
+
+mod call;
+mod memory;
+
+use crate::{
+    Circuit, Options,
+    interface::Argument as Register,
+    links,
+    simulation::{Engine, Settings, Simulation},
+};
+use call::Call;
+use memory::{Board, Buffer};
+use std::{path::Path, sync::Arc, time::Duration};
+use trefoil_ir::{Result, Sketch};
+use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
+
+/// Those of a device string, beside `math` and `memory`.
+pub(crate) const KEYS: [&str; 8] =
+    ["platform", "lanes", "ii", "sizes", "link", "path", "timeout", "waveform"];
+
+const BOARD_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The stages that [`Device::emit`] knows.
+const STAGES: [&str; 4] = ["ir", "verilog", "vhdl", "report"];
+
+/// A circuit for each program, on a board or in a simulator.
+pub struct Fpga {
+    state: DeviceState,
+    options: Options,
+    /// That of a simulated board.
+    engine: Option<Engine>,
+    board: Arc<Board>,
+    /// As the options say, and with `sizes=any`.
+    circuits: [Prepared<Circuit>; 2],
+}
+
+impl Fpga {
+    /// Opens the device, and the link to its board. A simulator is not needed until a call.
+    pub fn open(spec: &Spec) -> Result<Self> {
+        Self::open_with(spec, Settings::default())
+    }
+
+    /// The same, with what only tests ask of a simulation.
+    pub fn open_with(spec: &Spec, settings: Settings) -> Result<Self> {
+        spec.allow_one_device()?;
+        let (state, options) = (DeviceState::new(spec, &KEYS)?, Options::read(spec)?);
+        let (memory, waveform) = (options.platform.memory, spec.verbatim("waveform")?.map(Into::into));
+        let is_simulated = spec.choice("link", &[("sim", ())])?.is_some() || waveform.is_some();
+        let link = if is_simulated {
+            None
+        } else {
+            links::open(&options.platform, spec.verbatim("path")?.map(Path::new))?
+        };
+        let timeout =
+            spec.number("timeout", 1..=1_000_000_000)?.map(|seconds| Duration::from_secs(seconds as u64));
+        let (engine, timeout) =
+            (link.is_none().then_some(settings.engine), timeout.or(link.is_some().then_some(BOARD_TIMEOUT)));
+        let link = link.unwrap_or_else(|| Box::new(Simulation::new(memory, settings, waveform)));
+        Ok(Self {
+            state,
+            engine,
+            board: Board::new(link, memory, timeout),
+            options,
+            circuits: Default::default(),
+        })
+    }
+
+    /// The device with another board.
+    #[cfg(test)]
+    pub(crate) fn over(self, link: impl links::Link + 'static) -> Self {
+        Self { board: Board::new(Box::new(link), self.options.platform.memory, None), ..self }
+    }
+
+    /// Whether [`Device::emit`] of this stage is for this device alone.
+    pub fn has_stage(stage: &str) -> bool {
+        STAGES[1..].contains(&stage)
+    }
+
+    fn circuit<'a>(&'a self, program: &'a Program) -> Result<&'a Circuit> {
+        self.variant(program, false)
+    }
+
+    fn variant<'a>(&'a self, program: &'a Program, needs_any_sizes: bool) -> Result<&'a Circuit> {
+        self.circuits[usize::from(needs_any_sizes)].get_or_make(program, || {
+            let mut options = self.options.clone();
+            options.has_any_sizes |= needs_any_sizes;
+            let (circuit, dump) = (Circuit::new(program, &options)?, program.dump().within("fpga"));
+            self.state.ledger().count_compile();
+            circuit.loops().for_each(|line| info!("{line}"));
+            if dump.is_on() {
+                dump.write("report.txt", &circuit.report);
+                dump.write("core.v", &circuit.verilog());
+                dump.write("core.vhd", &circuit.vhdl());
+            }
+            Ok(circuit)
+        })
+    }
+}
+
+impl Device for Fpga {
+    fn state(&self) -> &DeviceState {
+        &self.state
+    }
+
+    fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
+        program.check_arguments(&self.state, arguments)?;
+        let is_too_large = |(_, register): &(_, Register)| matches!(*register, Register::Size(at, limit) if matches!(arguments[at], Argument::Scalar(size) if size.bits() > limit));
+        // A simulator can take another circuit. That on a board refuses the call.
+        let needs_any_sizes =
+            self.engine.is_some() && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
+        Call::run(
+            &self.state,
+            &self.board,
+            self.variant(program, needs_any_sizes)?,
+            program.function(),
+            arguments,
+        )
+    }
+
+    fn rehearse(&self, program: &Program, _: &[Sketch]) -> Result<()> {
+        self.circuit(program).map(drop)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
+        let (block, reservation) = self.board.allocate(self.state.ledger(), bytes)?;
+        Ok(Memory::new(Buffer::zeroed(block)?, reservation))
+    }
+
+    fn room(&self) -> u64 {
+        self.board.free_bytes().min(self.state.ledger().headroom().unwrap_or(u64::MAX))
+    }
+
+    fn emit(&self, program: &Program, stage: &str) -> Result<String> {
+        match stage {
+            "ir" => Ok(program.function().to_string()),
+            "verilog" => Ok(self.circuit(program)?.verilog()),
+            "vhdl" => Ok(self.circuit(program)?.vhdl()),
+            "report" => Ok(self.circuit(program)?.report.clone()),
+            _ => Err(self.state.unknown_stage(stage, &STAGES)),
+        }
+    }
+
+    fn describe(&self) -> Result<String> {
+        let platform = &self.options.platform;
+        let place = self
+            .engine
+            .map_or(Ok("on its board".into()), |engine| engine.describe().map(|name| format!("in {name}")))?;
+        Ok(format!(
+            "{}: the platform `{}` at {} MHz, {place}",
+            self.state.name(),
+            platform.name,
+            platform.clock_mhz
+        ))
+    }
+}

@@ -1,0 +1,153 @@
+//! What a circuit does with each loop and why, for people.
+
+use crate::{
+    flow::{Action, Kind, Loop, Pattern, Route, Step},
+    interface::{Argument, Interface},
+    platform::{Platform, Resources},
+    schedule::{COHERENT_CYCLES, Nest, Schedule, Work},
+};
+use std::fmt::Write;
+use trefoil_ir::Function;
+
+pub struct Loops<'a> {
+    pub schedule: &'a Schedule<'a, 'a>,
+    pub lanes: u32,
+    pub interval: u32,
+}
+
+pub fn report(
+    f: &Function,
+    platform: &Platform,
+    loops: &Loops,
+    area: Resources,
+    interface: &Interface,
+) -> String {
+    let Loops { schedule, lanes, interval } = loops;
+    let mut lines = vec![
+        format!(
+            "`{}` on {} at {} MHz, with lanes={lanes} and ii={interval}",
+            f.name, platform.name, platform.clock_mhz
+        ),
+        String::new(),
+    ];
+    describe(schedule, 0, &mut lines);
+    let area: Vec<_> = area.named().into_iter().map(|(name, count)| format!("{count} {name}")).collect();
+    let mut text = format!(
+        "{}\n\nEstimated area: {}\n\nRegisters, after those of a Vitis kernel:\n",
+        lines.join("\n").trim_end(),
+        area.join(", ")
+    );
+    let registers = interface.registers();
+    let mut row = |offset: u32, name: &str, meaning: &str| {
+        writeln!(text, "  {offset:#05x}  {name:<16} {meaning}").expect("it is a string")
+    };
+    for ((name, argument), &offset) in interface.arguments.iter().zip(&registers.arguments) {
+        row(
+            offset,
+            name,
+            &match argument {
+                Argument::Scalar(_, ty) => ty.to_string(),
+                Argument::Size(_, limit) => format!("u64: at most {limit}"),
+                Argument::Address(_) => "u64: the address".into(),
+                Argument::Length(_) => "u64: the number of elements".into(),
+                Argument::Table(table) => {
+                    format!("u64: the address of a constant table of {} bytes", table.bytes.len())
+                }
+                Argument::Frames(bytes) => format!("u64: the address of {bytes} bytes for local arrays"),
+            },
+        );
+    }
+    (0..)
+        .zip(interface.results.iter().zip(&registers.results))
+        .for_each(|(at, (ty, &offset))| row(offset, &format!("result {at}"), ty.name()));
+    row(registers.status, "status", "the words that wait in `message`; bit 31 tells of an error on the bus");
+    row(registers.message, "message", "the next word of a print, a fault or a request for memory");
+    row(registers.reply, "reply", "u64: the answer to a request");
+    row(registers.cycles, "cycles", "u64: those of the last call");
+    row(registers.identity, "identity", "u64: a hash of the circuit");
+    text
+}
+
+fn describe(schedule: &Schedule, depth: usize, lines: &mut Vec<String>) {
+    let indent = "  ".repeat(depth);
+    for station in &schedule.stations {
+        match &station.work {
+            Work::Accesses(steps) => {
+                lines.extend(steps.iter().map(|step| format!("{indent}{}: {}", step.loc, route(step))))
+            }
+            Work::Nest(nest) => {
+                let text = match &nest.step.action {
+                    Action::Loop(inner) => pace(inner, nest, station.room),
+                    _ => "the lanes take turns at this:".into(),
+                };
+                lines.push(format!("{indent}{}: {text}", nest.step.loc));
+                describe(&nest.schedule, depth + 1, lines);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn pace(inner: &Loop, nest: &Nest, room: u32) -> String {
+    let (kind, schedule) = (if inner.is_parallel { "parallel loop" } else { "loop" }, &nest.schedule);
+    if inner.kind == Kind::Solo {
+        return "loop whose iterations run one after another, since they hold parallel loops or make arrays"
+            .into();
+    }
+    let mut limits = Vec::new();
+    for (cycles, channel) in schedule.recurrences() {
+        let cause = channel.map_or("knowing whether it goes on", |channel| &channel.name);
+        limits.push((cycles.div_ceil(nest.threads), format!("waiting {cycles} cycles for {cause}")));
+    }
+    let (mut coherent, mut words) = (0, 0);
+    for station in &schedule.stations {
+        match &station.work {
+            Work::Logic(timetable) => limits.push((timetable.interval(), "sharing operators (`ii`)".into())),
+            Work::Step(step @ Step { action: Action::Message, .. }, _) => {
+                words += step.inputs.len() as u32 - 1
+            }
+            Work::Accesses(steps) => {
+                let is_coherent = |step: &&&Step| matches!(&step.action, Action::Access(access) if matches!(access.route, Route::Coherent { .. }));
+                coherent += steps.iter().filter(is_coherent).count() as u32;
+            }
+            _ => {}
+        }
+    }
+    limits.push((coherent * COHERENT_CYCLES, format!("{coherent} access(es) to the coherent cache")));
+    limits.push((words, "the words that it prints".into()));
+    let (interval, cause) =
+        limits.into_iter().filter(|&(cycles, _)| cycles > 1).max().unwrap_or((1, String::new()));
+    let mut text = format!("{kind}, interval {interval}, latency {}", schedule.latency());
+    if interval > 1 {
+        text += &format!(", limited by {cause}");
+    }
+    if nest.threads > 1 {
+        text += &format!("; interleaves {} outer iterations, and keeps the order of {room}", nest.threads);
+    }
+    if schedule.stations.iter().any(|station| matches!(station.work, Work::Nest(_))) {
+        text += "; what is inside it sets the pace";
+    }
+    text
+}
+
+fn route(step: &Step) -> String {
+    let Action::Access(access) = &step.action else { unreachable!("it is an access") };
+    let (array, sites) = (&access.array, access.types.len());
+    match access.route {
+        Route::Cached { pattern, line_buffer, .. } => {
+            let way = match pattern {
+                Pattern::Stream => "in long bursts",
+                Pattern::Reused => "in long bursts, into a copy on the chip",
+                Pattern::Scattered => "in short bursts, through a cache",
+            };
+            let window = if sites > 1 { format!(", as a sliding window of {sites}") } else { String::new() };
+            format!(
+                "reads `{array}` {way}{window}{}",
+                if line_buffer.is_some() { ", from a line buffer" } else { "" }
+            )
+        }
+        Route::Streamed => format!("writes `{array}` in bursts"),
+        Route::Combined { entries, .. } => format!("updates `{array}` in a table of {entries} on the chip"),
+        Route::Coherent { .. } => format!("reaches `{array}` through the coherent cache"),
+    }
+}

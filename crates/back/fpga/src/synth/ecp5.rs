@@ -1,0 +1,89 @@
+//! Lattice's ECP5, through Yosys, nextpnr and Project Trellis.
+
+use super::{Goal, Synthesis};
+use crate::{
+    board::board,
+    platform::{Connection, Pins},
+};
+use trefoil_ir::{Error, Loc, Result};
+use trefoil_netlist::verilog;
+
+impl Synthesis<'_> {
+    pub(super) fn for_ecp5(&self, lines: &mut Vec<String>) -> Result<()> {
+        let (platform, core) = (self.platform, &self.circuit.core);
+        let (&Connection::Uart { baud, .. }, Some(pins), Some(package)) =
+            (&platform.link, &platform.pins, &platform.part.package)
+        else {
+            let message =
+                format!("`{}` needs a `uart` link, `pins` and a `package` for a bitstream", platform.name);
+            return Err(Error::invalid(&Loc::default(), message));
+        };
+        let board = board(core, platform, baud);
+        lines.push(self.write(
+            "top.v",
+            &format!("{}\n{}", include_str!("top.v").replace("BOARD", &board.name), verilog(&board)),
+        )?);
+        lines.push(self.write("top.lpf", &constraints(pins))?);
+        if self.goal == Goal::Hdl {
+            return Ok(());
+        }
+
+        // Without its board the core is counted alone.
+        let script = if self.goal == Goal::Area {
+            format!("read_verilog {0}.v\nsynth_ecp5 -abc9 -nowidelut -top {0}", core.name)
+        } else {
+            let [from, to] = [pins.clock_mhz, platform.clock_mhz].map(|mhz| mhz.to_string());
+            self.tool(
+                "choosing the clock's dividers",
+                "ecppll",
+                &["--clkin", &from, "--clkout0", &to, "--file", "pll.v"],
+            )?;
+            "read_verilog top.v pll.v\nsynth_ecp5 -abc9 -nowidelut -top top -json top.json".into()
+        };
+        let cells = self.yosys(&script)?;
+        // A carry cell takes two tables, and a small RAM six.
+        let luts = cells(&["LUT4"]) + 2 * cells(&["CCU2C"]) + 6 * cells(&["TRELLIS_DPR16X4"]);
+        let (flip_flops, multipliers, blocks) =
+            (cells(&["TRELLIS_FF"]), cells(&["MULT18X18D"]), cells(&["DP16KD", "PDPW16KD"]));
+        lines.push(format!(
+            "area: {luts} LUTs, {flip_flops} flip-flops, {multipliers} multipliers, {blocks} blocks of RAM"
+        ));
+        if self.goal == Goal::Bitstream { self.route(package, lines) } else { Ok(()) }
+    }
+
+    fn route(&self, package: &str, lines: &mut Vec<String>) -> Result<()> {
+        let (part, wanted) = (&self.platform.part, self.platform.clock_mhz);
+        let (device, [speed, seed]) = (
+            format!("--{}", part.name),
+            [part.speed.unwrap_or(6), self.seed].map(|number| number.to_string()),
+        );
+        let choices =
+            [&device, "--package", package, "--speed", &speed, "--seed", &seed, "--timing-allow-fail"];
+        let files =
+            ["--json", "top.json", "--lpf", "top.lpf", "--textcfg", "top.config", "--report", "timing.json"];
+        self.tool("placing and routing", "nextpnr-ecp5", &[&choices[..], &files].concat())?;
+        let timing = self.read_json("timing.json")?;
+        let clocks = timing["fmax"].as_object().into_iter().flat_map(|clocks| clocks.values());
+        let reached = clocks.filter_map(|clock| clock["achieved"].as_f64()).reduce(f64::min).unwrap_or(0.0);
+        lines.push(format!("clock: {reached:.1} MHz, of {wanted} wanted"));
+        if reached < wanted.into() {
+            let advice = "there is no bitstream; try another `--seed`, a larger `ii`, or a platform with a lower `clock_mhz`";
+            return Err(Error::Unavailable(format!(
+                "{}\nThe circuit misses its clock, so {advice}",
+                lines[lines.len() - 2..].join("\n")
+            )));
+        }
+        self.tool("packing", "ecppack", &["--compress", "top.config", "top.bit"])?;
+        lines.push(format!("wrote {}", self.folder.join("top.bit").display()));
+        Ok(())
+    }
+}
+
+fn constraints(pins: &Pins) -> String {
+    let ports =
+        [("board_clock", &pins.clock), ("uart_receive", &pins.receive), ("uart_transmit", &pins.transmit)];
+    let places = ports.map(|(port, ball)| {
+        format!("LOCATE COMP \"{port}\" SITE \"{ball}\";\nIOBUF PORT \"{port}\" IO_TYPE=LVCMOS33;\n")
+    });
+    format!("{}FREQUENCY PORT \"board_clock\" {} MHZ;\n", places.concat(), pins.clock_mhz)
+}

@@ -1,0 +1,95 @@
+//! Pipelines stay full. Cycles are counted, not timed, so they are the same on any machine.
+
+use super::{assert_right, call, circuit, open, program};
+use crate::{Platform, simulation::recording::Recording};
+use trefoil_ir::Error;
+use trefoil_runtime::Device;
+
+#[track_caller]
+fn steps_per_cycle(device: &str, name: &str, size: u64, steps: u64) -> f64 {
+    let device = open(device).unwrap();
+    assert!(assert_right(&device, &program(name), size, 1 << 15).results.is_ok());
+    steps as f64 / device.stats().cycles as f64
+}
+
+#[test]
+fn each_kind_of_loop_starts_a_trip_in_most_cycles() {
+    let (flat, square) = (1 << 14, 128);
+    for (name, size, steps) in [
+        ("scale", flat, flat),
+        ("reverse", flat, flat),
+        ("gather", flat, flat),
+        ("total", flat, flat),
+        ("histogram", flat, flat),
+        ("transpose", square, flat),
+        ("row_sums", square, flat),
+        ("stencil", square, flat),
+        ("uneven", 1000, 16_500),
+    ] {
+        let rate = steps_per_cycle("fpga", name, size, steps);
+        assert!((0.85..1.05).contains(&rate), "{name}: {rate}");
+    }
+}
+
+#[test]
+fn lanes_multiply_the_rate() {
+    for (name, size, steps) in
+        [("scale", 1 << 15, 1 << 15), ("total", 1 << 15, 1 << 15), ("uneven", 2000, 33_000)]
+    {
+        let rate = steps_per_cycle("fpga,lanes=4", name, size, steps);
+        assert!(rate > 3.0, "{name}: {rate}");
+    }
+}
+
+#[test]
+fn an_interval_shares_operators() {
+    let adders =
+        |device| circuit(device, &program("stencil")).verilog().matches("    stencil_f32_add").count();
+    assert_eq!((adders("fpga"), adders("fpga,ii=3")), (9, 3));
+    assert!((0.3..0.34).contains(&steps_per_cycle("fpga,ii=3", "stencil", 64, 64 * 64)));
+}
+
+#[test]
+fn a_stencil_reads_each_element_once() {
+    let (program, recording, memory) =
+        (program("stencil"), Recording::default(), Platform::find("sim").unwrap().memory);
+    let circuit = circuit("fpga", &program);
+    assert_right(
+        &open("fpga").unwrap().over(recording.board(&circuit, memory, None)),
+        &program,
+        128,
+        128 * 128,
+    );
+    let words =
+        recording.of(&circuit.core, "m_axi_gmem0_rvalid").iter().filter(|level| level[0] == 1).count();
+    assert_eq!(words, 128 * 128 * 4 / 64);
+}
+
+#[test]
+fn only_what_is_needed_is_copied() {
+    let device = open("fpga").unwrap();
+    assert_right(&device, &program("scale"), 100, 1000);
+    assert_eq!((device.stats().bytes_to_device, device.stats().bytes_to_host), (400, 400));
+}
+
+#[test]
+fn a_fault_ends_a_loop_of_any_length() {
+    for device in ["fpga", "fpga,lanes=3"] {
+        let outcome = assert_right(&open(device).unwrap(), &program("scale"), u64::MAX, 2000);
+        assert!(matches!(outcome.results, Err(Error::Fault { .. })));
+    }
+}
+
+#[test]
+fn a_call_that_takes_too_long_leaves_the_device_working() {
+    let text = "version 1 fn @spin(%n: u64, %x: [f32], %out: mut [f32]) -> u64 {
+        %last = for %i in 0..%n (%hash = 1u64) { %next = mul %hash, 3  yield %next }
+        return %last
+    }";
+    let (device, spin) = (
+        open("fpga,timeout=1").unwrap(),
+        trefoil_runtime::Program::parse("spin.tir", text.as_bytes(), "spin").unwrap(),
+    );
+    assert!(call(&device, &spin, u64::MAX, 1).results.unwrap_err().to_string().contains("raise `timeout`"));
+    assert_right(&device, &spin, 0, 1);
+}

@@ -1,0 +1,79 @@
+//! `trefoil synth`.
+
+use crate::{program::Entry, terminal::Stdout};
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::{path::PathBuf, time::Duration};
+use trefoil_fpga::{Circuit, Goal, Options, Synthesis};
+use trefoil_ir::Result;
+use trefoil_runtime::Spec;
+
+#[derive(Args)]
+pub struct Synth {
+    #[command(flatten)]
+    entry: Entry,
+    /// `ulx3s-85f`, `zcu102`, `alveo-u250`, `sim` or a TOML file [default: that of the device]
+    #[arg(long)]
+    platform: Option<String>,
+    /// The folder for all files
+    #[arg(long, value_name = "FOLDER")]
+    out: PathBuf,
+    /// What will run it, such as `fpga,lanes=4,ii=2`
+    #[arg(long, default_value = "fpga")]
+    device: String,
+    /// The last thing to make
+    #[arg(long, default_value = "bitstream")]
+    until: Until,
+    /// For the placer. Another may meet a clock that this one misses
+    #[arg(long, default_value_t = 1)]
+    seed: u32,
+    /// Add no checks. For a source.tir from TREFOIL_DUMP, this gives the circuit that its program expects
+    #[arg(long)]
+    as_is: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Until {
+    /// Verilog, VHDL, the report and the scripts
+    Hdl,
+    /// Yosys's count of the core's cells
+    Area,
+    /// For the ECP5; for other chips this is the same as `area`
+    Bitstream,
+}
+
+impl Synth {
+    pub fn run(&self, stdout: &Stdout) -> Result<()> {
+        let options = Options::for_synthesis(&Spec::parse(&self.device)?, self.platform.as_deref())?;
+        let circuit = Circuit::new(
+            &if self.as_is { self.entry.load_as_is()? } else { self.entry.load()?.program },
+            &options,
+        )?;
+        circuit.loops().for_each(|line| stdout.line(line));
+
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}: {wide_msg}")
+            .expect("the template is sound");
+        let spinner = ProgressBar::new_spinner().with_style(style);
+        spinner.enable_steady_tick(Duration::from_millis(200));
+        let progress = |step: &str, line: &str| {
+            // Without a terminal there is no spinner, and each step gets a line.
+            if spinner.prefix() != step && spinner.is_hidden() {
+                stdout.line(&format!("{step}..."));
+            }
+            spinner.set_prefix(step.to_owned());
+            spinner.set_message(line.trim().to_owned());
+        };
+        let goal = [Goal::Hdl, Goal::Area, Goal::Bitstream][self.until as usize];
+        let outcome = Synthesis {
+            circuit: &circuit,
+            platform: &options.platform,
+            folder: &self.out,
+            goal,
+            seed: self.seed,
+            progress: &progress,
+        }
+        .run();
+        spinner.finish_and_clear();
+        outcome.map(|lines| lines.iter().for_each(|line| stdout.line(line)))
+    }
+}
