@@ -38,7 +38,7 @@ impl Library {
             parts: RefCell::default(),
         };
         build(&builder);
-        let Parts { comment, clock, ports, names, sources, memories, instances, .. } =
+        let Parts { comment, clock, ports, names, sources, memories, instances, breaches, .. } =
             builder.parts.into_inner();
         let module = Arc::new(Module {
             name: format!("{}_{name}", self.prefix),
@@ -50,6 +50,7 @@ impl Library {
             sources,
             memories,
             instances,
+            breaches,
         });
         self.modules.borrow_mut().insert(name.into(), module.clone());
         module
@@ -75,6 +76,7 @@ struct Parts {
     sources: Vec<Source>,
     memories: Vec<Storage>,
     instances: Vec<Instance>,
+    breaches: Vec<(Net, String)>,
 }
 
 impl Deref for Builder<'_> {
@@ -196,6 +198,12 @@ impl Builder<'_> {
         let register = self.state(name, width, 0);
         self.update(register, condition, register + 1);
         register
+    }
+
+    /// States that a bit is never set, for the simulator to check.
+    pub fn never(&self, bit: Wire, meaning: &str) {
+        let meaning = self.scoped(meaning);
+        self.parts.borrow_mut().breaches.push((bit.net, meaning));
     }
 
     /// Adds a RAM of at least `depth` words.

@@ -25,6 +25,8 @@ pub struct Module {
     pub memories: Vec<Storage>,
     /// The modules within.
     pub instances: Vec<Instance>,
+    /// Bits that are never set once it has been reset, and what each would mean. Only the simulator sees them.
+    pub breaches: Vec<(Net, String)>,
 }
 
 /// An input or an output, of at least one bit.
@@ -148,7 +150,11 @@ impl Module {
 
     /// The nets that matter to the roots, in order.
     pub fn live(&self) -> Vec<Net> {
-        let (mut is_live, mut pending) = (SecondaryMap::<Net, bool>::new(), Vec::from_iter(self.roots()));
+        self.needed_by(self.roots())
+    }
+
+    pub(crate) fn needed_by(&self, roots: impl Iterator<Item = Net>) -> Vec<Net> {
+        let (mut is_live, mut pending) = (SecondaryMap::<Net, bool>::new(), Vec::from_iter(roots));
         while let Some(net) = pending.pop() {
             if !std::mem::replace(&mut is_live[net], true) {
                 pending.extend(self.needs(net));

@@ -78,38 +78,52 @@ impl Circuit {
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
         with_large_stack(|| {
             let module = optimize(program, options.fast_math)?;
-            let (mut interval, available) = (options.interval.unwrap_or(1), options.platform.resources);
-            loop {
-                let (circuit, area) = Self::build(program, &module, options, interval)?;
-                // A user's own interval may fill the chip.
-                let Some((name, needed, there)) =
-                    area.excess(available, if options.interval.is_some() { 100 } else { ROUTABLE })
-                else {
-                    return Ok(circuit);
-                };
-                if options.interval.is_some() || interval == MAX_INTERVAL {
-                    let (function, platform) = (program.function(), &options.platform.name);
-                    let message = format!(
-                        "with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}",
-                        function.name
-                    );
-                    return Err(Error::unsupported(
-                        &function.loc,
-                        message,
-                        "use a larger `ii`, fewer `lanes`, a smaller function or a larger platform",
-                    ));
+            // A user's own interval may fill the chip.
+            let (available, percent) =
+                (options.platform.resources, if options.interval.is_some() { 100 } else { ROUTABLE });
+            let attempt = |interval| {
+                let (circuit, area) = Self::build(program, &module, options, interval);
+                area.excess(available, percent).map_or(Ok(circuit), Err)
+            };
+            let (mut too_small, mut interval) =
+                (options.interval.unwrap_or(1) - 1, options.interval.unwrap_or(1));
+            let mut circuit = loop {
+                match attempt(interval) {
+                    Ok(circuit) => break circuit,
+                    Err(_) if options.interval.is_none() && interval < MAX_INTERVAL => {
+                        (too_small, interval) = (interval, 2 * interval)
+                    }
+                    Err((name, needed, there)) => {
+                        let (f, platform) = (program.function(), &options.platform.name);
+                        let message = format!(
+                            "with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}",
+                            f.name
+                        );
+                        let first = if percent == 100 {
+                            "raise `ii`".into()
+                        } else {
+                            format!("give an `ii`, which may fill more than {percent}% of the logic")
+                        };
+                        return Err(Error::unsupported(
+                            &f.loc,
+                            message,
+                            format!("{first}, or use fewer `lanes` or a larger platform"),
+                        ));
+                    }
                 }
-                interval = (interval + interval.div_ceil(2)).min(MAX_INTERVAL);
+            };
+            while too_small + 1 < interval {
+                let middle = too_small.midpoint(interval);
+                match attempt(middle) {
+                    Ok(faster) => (circuit, interval) = (faster, middle),
+                    Err(_) => too_small = middle,
+                }
             }
+            Ok(circuit)
         })
     }
 
-    fn build(
-        program: &Program,
-        module: &Module,
-        options: &Options,
-        interval: u32,
-    ) -> Result<(Self, Resources)> {
+    fn build(program: &Program, module: &Module, options: &Options, interval: u32) -> (Self, Resources) {
         let (f, platform, lanes) = (
             module.functions.values().next_back().expect("it has an entry"),
             &options.platform,
@@ -150,7 +164,7 @@ impl Circuit {
         });
         let area = estimate(&core, operators.timing);
         let report = report(f, platform, &Loops { schedule: &schedule, lanes, interval }, area, &interface);
-        Ok((
+        (
             Self {
                 core,
                 report,
@@ -159,7 +173,7 @@ impl Circuit {
                 reaches: Reaches::new(Arc::new(program.function().clone())),
             },
             area,
-        ))
+        )
     }
 
     /// The lines of the report before those on registers.

@@ -19,6 +19,7 @@ pub struct Flat<'a> {
     pub memories: Vec<(&'a Storage, Option<[usize; 3]>)>,
     /// The cell at each of the top's ports.
     pub ports: Vec<usize>,
+    pub breaches: Vec<(usize, &'a str)>,
 }
 
 /// The gate of a cell that only stands for its argument.
@@ -42,7 +43,8 @@ impl<'a> Flat<'a> {
 
     /// Adds one instance, and gives the cells at its ports.
     fn place(&mut self, module: &'a Module) -> Vec<usize> {
-        let (live, first_memory) = (module.live(), self.memories.len() as u32);
+        let live = module.needed_by(module.roots().chain(module.breaches.iter().map(|&(net, _)| net)));
+        let first_memory = self.memories.len() as u32;
         let mut cells = SecondaryMap::<Net, Option<usize>>::new();
         let mut cell = |flat: &mut Self, net: Net| {
             *cells[net].get_or_insert_with(|| flat.push(Gate::Source(0), module.width(net), Vec::new()))
@@ -83,6 +85,10 @@ impl<'a> Flat<'a> {
                 }
             }
         }
+        for (net, meaning) in &module.breaches {
+            let breach = cell(self, *net);
+            self.breaches.push((breach, meaning));
+        }
         module.ports.iter().map(|port| cell(self, port.net)).collect()
     }
 
@@ -106,7 +112,11 @@ impl<'a> Flat<'a> {
         }
         let registers = self.registers.iter_mut().flat_map(|(register, next, _)| [register, next]);
         let writes = self.memories.iter_mut().flat_map(|(_, write)| write.iter_mut().flatten());
-        for cell in registers.chain(writes).chain(&mut self.ports) {
+        for cell in registers
+            .chain(writes)
+            .chain(&mut self.ports)
+            .chain(self.breaches.iter_mut().map(|(cell, _)| cell))
+        {
             *cell = new[*cell].expect("all are placed");
         }
         self

@@ -23,6 +23,7 @@ pub struct Simulator {
     registers: Vec<(usize, Slot)>,
     memories: Vec<Memory>,
     ports: Vec<usize>,
+    breaches: Vec<(Slot, String)>,
     scratch: Vec<u64>,
     changing: Vec<usize>,
 }
@@ -92,9 +93,21 @@ impl Simulator {
         let registers: Vec<_> =
             flat.registers.iter().map(|&(register, next, _)| (register, slots[next])).collect();
         let stale = vec![0; (first_register + registers.len()).div_ceil(64)];
+        let breaches = flat.breaches.iter().map(|&(cell, meaning)| (slots[cell], meaning.into())).collect();
         let (ports, scratch, changing) = (flat.ports, Vec::new(), Vec::new());
-        let mut simulator =
-            Self { cells, args, readers, values, stale, registers, memories, ports, scratch, changing };
+        let mut simulator = Self {
+            cells,
+            args,
+            readers,
+            values,
+            stale,
+            registers,
+            memories,
+            ports,
+            breaches,
+            scratch,
+            changing,
+        };
         simulator.doubt_all();
         simulator
     }
@@ -123,6 +136,14 @@ impl Simulator {
     /// The value at a port, as of the last [`settle`](Self::settle) or [`tick`](Self::tick).
     pub fn get(&self, port: usize) -> &[u64] {
         &self.values[self.cells[self.ports[port]].slot.limbs()]
+    }
+
+    /// What holds now, of all that was said [never](crate::Builder::never) to.
+    pub fn breach(&self) -> Option<&str> {
+        self.breaches
+            .iter()
+            .find(|(slot, _)| self.values[slot.start as usize] == 1)
+            .map(|(_, meaning)| &meaning[..])
     }
 
     /// Lets the logic follow the inputs.

@@ -185,6 +185,7 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
             (self.m, context.nest.expect("it stands in a loop"), items.stream.moves());
         match *work {
             Work::Take(at) => {
+                // An item may give in the very cycle in which it takes, and a full queue would not have that.
                 let (gives, fields) = (
                     m.link("gives", 1),
                     channels[at]
@@ -194,7 +195,7 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
                         .collect::<Vec<_>>(),
                 );
                 let (given, is_first) = (
-                    Stream::pushed(m, "channel", nest.threads, gives, fields.clone()),
+                    Stream::pushed(m, "channel", nest.threads + 1, gives, fields.clone()),
                     self.wire(&items, inner.is_first),
                 );
                 context.channels.insert(at, (gives, fields));
@@ -230,7 +231,7 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
             Work::Fault => {
                 let ((starts_last, gives_up), is_last) =
                     (context.head.expect("it is a sweep"), self.wire(&items, inner.mark));
-                if inner.again.value().is_some() {
+                if inner.again.value() == Some(1) {
                     m.assign(gives_up, 0);
                     let none = self.wires(&items, &inner.body.results[..inner.fault_results]);
                     context.faults = Some(Stream::new(m, "no_fault", m.truth(true), none));

@@ -39,7 +39,9 @@ impl<'m> Stream<'m> {
         pushes: Wire<'m>,
         fields: Vec<Wire<'m>>,
     ) -> Self {
-        Self::new(m, name, pushes, fields).queued(name, depth)
+        let items = Self::new(m, name, pushes, fields);
+        m.never(pushes & !items.ready, &format!("{name} overflows"));
+        items.queued(name, depth)
     }
 }
 

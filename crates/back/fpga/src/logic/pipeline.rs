@@ -110,7 +110,9 @@ impl<'g> Timetable<'g> {
                     users.push((stages.phase(time.start), args));
                     *result
                 }
-                (other, _) => m.gate(other, gate.width(), &args),
+                (other, _) => {
+                    delayed(m, "product", m.gate(other, gate.width(), &args), time.stage - time.start, now)
+                }
             };
             stages.define(gate.net, time.stage, value);
         }

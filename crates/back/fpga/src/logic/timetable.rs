@@ -156,6 +156,11 @@ impl<'g> Timetable<'g> {
                 self.times.insert(group[0].net, Time { start, stage, arrival: 0 });
                 continue;
             }
+            if let ([product], Gate::Mul, true) = (&group[..], group[0].gate(), timing.has_far_multipliers) {
+                start += 1 + u32::from(ready > 0);
+                self.times.insert(product.net, Time { start, stage: start + 2, arrival: 0 });
+                continue;
+            }
             let within = |stage: u32| {
                 arrivals(group, timing, |leaf| {
                     Some(self.time(leaf, timing))

@@ -15,6 +15,8 @@ pub struct Timing {
     multiplier: u32,
     /// The unsigned factors that one multiplier takes.
     pub factor_bits: [u32; 2],
+    /// Whether the way to a multiplier, and the way back, each take a cycle of their own.
+    pub has_far_multipliers: bool,
 }
 
 impl Timing {
@@ -29,6 +31,7 @@ impl Timing {
                 carry: 45,
                 multiplier: 6500,
                 factor_bits: [18, 18],
+                has_far_multipliers: true,
             },
             Family::UltraScalePlus => Self {
                 budget: budget(900, 450),
@@ -37,6 +40,7 @@ impl Timing {
                 carry: 8,
                 multiplier: 2800,
                 factor_bits: [26, 17],
+                has_far_multipliers: false,
             },
         }
     }

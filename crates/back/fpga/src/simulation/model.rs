@@ -63,6 +63,8 @@ pub struct Interpreted {
     simulator: Simulator,
     /// Each port, and whether it is an output.
     ports: Vec<(Pin, bool)>,
+    /// `ap_rst_n`.
+    runs: Pin,
 }
 
 impl Interpreted {
@@ -73,6 +75,7 @@ impl Interpreted {
         }
         Self {
             simulator,
+            runs: Pin::named(core, "ap_rst_n"),
             ports: Pin::all(core).into_iter().zip(core.ports.iter().map(|port| port.is_output)).collect(),
         }
     }
@@ -85,6 +88,12 @@ impl Model for Interpreted {
             .clone()
             .filter(|(_, port)| !port.1)
             .for_each(|(at, &(pin, _))| self.simulator.set(at, pins.limbs(pin)));
+        self.simulator.settle();
+        assert_eq!(
+            self.simulator.breach().filter(|_| pins.is_set(self.runs)),
+            None,
+            "a defect in the circuit"
+        );
         self.simulator.tick();
         ports
             .filter(|(_, port)| port.1)

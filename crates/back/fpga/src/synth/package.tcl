@@ -1,5 +1,5 @@
 # Packages the core for a block design, in the folder `ip`, and for Vitis. It was scheduled for @MHZ@ MHz.
-# In this folder, run: vivado -mode batch -source package.tcl
+# Any master may read any array, so connect all to one memory. In this folder, run: vivado -mode batch -source package.tcl
 create_project -force packaging packaging -part @PART@
 add_files -norecurse @CORE@.v
 set_property top @CORE@ [current_fileset]

@@ -77,6 +77,7 @@ fn a_fault_ends_a_loop_of_any_length() {
     for device in ["fpga", "fpga,lanes=3"] {
         let outcome = assert_right(&open(device).unwrap(), &program("scale"), u64::MAX, 2000);
         assert!(matches!(outcome.results, Err(Error::Fault { .. })));
+        assert!(assert_right(&open(device).unwrap(), &program("doomed"), 0, 1).results.is_err());
     }
 }
 
