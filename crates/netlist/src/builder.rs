@@ -186,6 +186,11 @@ impl Builder<'_> {
         self.hold(name, self.truth(true), value)
     }
 
+    /// What `value` was so many cycles ago.
+    pub fn delay_by<'m>(&'m self, name: &str, value: Wire<'m>, cycles: u32) -> Wire<'m> {
+        (0..cycles).fold(value, |earlier, _| self.delay(name, earlier))
+    }
+
     /// As [`hold`](Self::hold), but zero after a reset.
     pub fn flag<'m>(&'m self, name: &str, condition: Wire<'m>, value: Wire<'m>) -> Wire<'m> {
         let register = self.state(name, value.width(), 0);

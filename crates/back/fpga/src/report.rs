@@ -1,10 +1,10 @@
 //! What a circuit does with each loop and why, for people.
 
 use crate::{
-    flow::{Action, Kind, Loop, Pattern, Route, Step},
+    flow::{Action, Kind, Loop, Order, Pattern, Route, Step},
     interface::{Argument, Interface},
     platform::{Platform, Resources},
-    schedule::{COHERENT_CYCLES, Nest, Schedule, Work},
+    schedule::{Nest, Schedule, Work},
 };
 use std::fmt::Write;
 use trefoil_ir::Function;
@@ -113,7 +113,7 @@ fn pace(inner: &Loop, nest: &Nest, room: u32) -> String {
             _ => {}
         }
     }
-    limits.push((coherent * COHERENT_CYCLES, format!("{coherent} access(es) to the coherent cache")));
+    limits.push((coherent, format!("{coherent} access(es) to the coherent cache")));
     limits.push((words, "the words that it prints".into()));
     let (interval, cause) =
         limits.into_iter().filter(|&(cycles, _)| cycles > 1).max().unwrap_or((1, String::new()));
@@ -146,7 +146,11 @@ fn route(step: &Step) -> String {
                 if line_buffer.is_some() { ", from a line buffer" } else { "" }
             )
         }
-        Route::Streamed => format!("writes `{array}` in bursts"),
+        Route::Streamed(Order::Forwards) => format!("writes `{array}` in bursts"),
+        Route::Streamed(Order::Backwards) => format!("writes `{array}` backwards, in bursts"),
+        Route::Streamed(Order::Across) => {
+            format!("writes `{array}` across its rows, in words gathered on the chip")
+        }
         Route::Combined { entries, .. } => format!("updates `{array}` in a table of {entries} on the chip"),
         Route::Coherent { .. } => format!("reaches `{array}` through the coherent cache"),
     }

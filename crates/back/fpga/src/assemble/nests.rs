@@ -31,9 +31,13 @@ pub struct Context<'f, 'g, 'm> {
     faults: Option<Stream<'m>>,
 }
 
-impl Context<'_, '_, '_> {
+impl<'f, 'g> Context<'f, 'g, '_> {
     pub fn solo() -> Self {
         Self { is_solo: true, ..Self::default() }
+    }
+
+    fn own_loop(&self) -> (&'f Loop<'g>, &'f Nest<'f, 'g>) {
+        self.nest.expect("it is the body of a loop")
     }
 }
 
@@ -50,9 +54,9 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
                     ..Context::default()
                 };
                 match inner.kind {
-                    Kind::Sweep => self.sweep(inner, nest, context, entering),
-                    Kind::Ring { .. } => self.ring(inner, nest, context, entering),
-                    Kind::Solo => self.solo(inner, nest, context, entering),
+                    Kind::Sweep => self.sweep(context, entering),
+                    Kind::Ring { .. } => self.ring(context, entering),
+                    Kind::Solo => self.solo(context, entering),
                 }
             }
             _ => unreachable!("it has a body"),
@@ -80,13 +84,8 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
         results
     }
 
-    fn sweep<'f>(
-        &mut self,
-        inner: &Loop<'g>,
-        nest: &Nest<'_, 'g>,
-        mut context: Context<'f, 'g, 'm>,
-        entering: Stream<'m>,
-    ) -> Stream<'m> {
+    fn sweep(&mut self, mut context: Context<'_, 'g, 'm>, entering: Stream<'m>) -> Stream<'m> {
+        let (inner, nest) = context.own_loop();
         let gives_up = self.m.link("gives_up", 1);
         let trips = heads::sweep(entering, gives_up);
         context.head = Some((trips.moves() & trips.fields[2], gives_up));
@@ -107,13 +106,8 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
         Stream::join(context.faults.into_iter().chain([results]).chain(totals).collect())
     }
 
-    fn ring<'f>(
-        &mut self,
-        inner: &Loop<'g>,
-        nest: &Nest<'_, 'g>,
-        mut context: Context<'f, 'g, 'm>,
-        entering: Stream<'m>,
-    ) -> Stream<'m> {
+    fn ring(&mut self, mut context: Context<'_, 'g, 'm>, entering: Stream<'m>) -> Stream<'m> {
+        let (inner, nest) = context.own_loop();
         let (m, widths) =
             (self.m, inner.body.results.iter().map(|result| result.width()).collect::<Vec<_>>());
         let reorder =
@@ -140,13 +134,8 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
         ordered.with(results)
     }
 
-    fn solo<'f>(
-        &mut self,
-        inner: &Loop<'g>,
-        nest: &Nest<'_, 'g>,
-        mut context: Context<'f, 'g, 'm>,
-        entering: Stream<'m>,
-    ) -> Stream<'m> {
+    fn solo(&mut self, mut context: Context<'_, 'g, 'm>, entering: Stream<'m>) -> Stream<'m> {
+        let (inner, nest) = context.own_loop();
         let (m, start) = (self.m, entering.fields[0]);
         let sources = [inner.is_first, inner.index]
             .into_iter()
@@ -181,8 +170,7 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
         kept: Vec<Wire<'m>>,
         context: &mut Context<'_, 'g, 'm>,
     ) -> Stream<'m> {
-        let (m, (inner, nest), moves) =
-            (self.m, context.nest.expect("it stands in a loop"), items.stream.moves());
+        let (m, (inner, nest), moves) = (self.m, context.own_loop(), items.stream.moves());
         match *work {
             Work::Take(at) => {
                 // An item may give in the very cycle in which it takes, and a full queue would not have that.

@@ -13,6 +13,7 @@ use crate::{
     flow::{Access, Effect, LineBuffer, Pattern, Route},
     logic::Operators,
     platform::Memory,
+    schedule::COHERENT_CYCLES,
 };
 use indexmap::{IndexMap, IndexSet};
 use trefoil_ir::Scalar;
@@ -21,20 +22,17 @@ use trefoil_netlist::{Builder, Wire, bits_for};
 /// The lines of a cache for a stream, and of a coherent cache that only serves code outside pipelines.
 const STREAM_LINES: u32 = 16;
 const SOLO_LINES: u32 = 4;
-const MAX_COHERENT_LINES: u32 = 64;
+const MAX_COHERENT_LINES: u32 = 256;
 
 /// A line buffer is so many times as large as a cache.
 const LINE_BUFFER_CACHES: u32 = 4;
 
-/// The accesses of one station that may wait at a coherent cache.
-const COHERENT_ROOM: u32 = 4;
-
 /// One that asks a coherent cache.
 struct Client<'m> {
-    /// `(enable, address, datum)`.
+    /// `(address, datum)`.
     requests: Stream<'m>,
     kind: (Effect, Scalar),
-    /// Links.
+    /// Links, for a load.
     answer: Option<Fill<'m>>,
     is_solo: bool,
 }
@@ -123,9 +121,9 @@ impl<'a, 'm> Units<'a, 'm> {
                 });
                 gathered(answers, sites.len())
             }
-            Route::Streamed => {
+            Route::Streamed(order) => {
                 let (items, done) = items.with_receipts("written", 2, Vec::new());
-                let (writes, is_clean) = writer(name, self.memory, items, self.flushes);
+                let (writes, is_clean) = writer(name, self.memory, order, items, self.flushes);
                 self.master().write(writes);
                 self.clean.push(is_clean);
                 done
@@ -139,7 +137,7 @@ impl<'a, 'm> Units<'a, 'm> {
                 );
                 let (evictions, is_clean) =
                     combiner(name, self.operators, (op, ty, entries), updates, self.flushes);
-                let fields = vec![m.truth(true), evictions.fields[0].raised(zeros), evictions.fields[1]];
+                let fields = vec![evictions.fields[0].raised(zeros), evictions.fields[1]];
                 let client = Client {
                     requests: evictions.with(fields),
                     kind: (Effect::Update(op), ty),
@@ -151,21 +149,24 @@ impl<'a, 'm> Units<'a, 'm> {
                 done
             }
             Route::Coherent { effect, is_shared } => {
-                let answer = Fill {
-                    valid: m.link("is_answered", 1),
-                    word: m.link("answer", if effect == Effect::Load { 8 << zeros } else { 0 }),
-                };
-                let (requests, seats) = items.with_receipts("seats", COHERENT_ROOM, Vec::new());
+                let ([enable, address, datum], is_load) = (items.parts(), effect == Effect::Load);
+                let answer = is_load
+                    .then(|| Fill { valid: m.link("is_answered", 1), word: m.link("answer", 8 << zeros) });
+                // The cache keeps the order of what it has taken, so a write is as good as done then.
+                let room = if is_load && !is_solo { room.min(COHERENT_CYCLES + 2) } else { 2 };
+                let (requests, taken) = items.with_receipts("taken", room, vec![enable]);
                 self.coherent.entry(if is_shared { 0 } else { lane }).or_default().push(Client {
-                    requests,
+                    requests: requests.filter(enable).with(vec![address, datum]),
                     kind: (effect, ty),
-                    answer: Some(answer),
+                    answer,
                     is_solo,
                 });
-                Stream::join(vec![
-                    Stream::pushed(m, "answers", COHERENT_ROOM, answer.valid, vec![answer.word]),
-                    seats,
-                ])
+                let Some(answer) = answer else { return taken.with(Vec::new()) };
+                let (answers, was_asked) =
+                    (Stream::pushed(m, "answers", room, answer.valid, vec![answer.word]), taken.fields[0]);
+                let answered = taken.when(!was_asked | answers.valid).with(answers.fields.clone());
+                answers.accept(answered.moves() & was_asked);
+                answered
             }
         }
     }

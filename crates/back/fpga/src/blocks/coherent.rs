@@ -1,36 +1,38 @@
-//! A cache for reading and writing, which ends each access before it starts the next.
+//! A cache for reading and writing, which serves requests in order: a load or a store that hits in each cycle.
 //!
 //! It writes back only the bytes that it has changed, so other units may write the rest of a line.
 
 use super::{
     Ports, Stream,
     bus::{Master, Writes},
-    cache::place,
+    directory::{Directory, Verdict, directory},
     machine::next_states,
 };
-use crate::{flow::Effect, logic::Operators, platform::Memory};
+use crate::{
+    flow::Effect,
+    logic::{Operators, delayed_flags},
+    platform::Memory,
+};
 use trefoil_ir::Scalar;
 use trefoil_netlist::{Builder, Wire, bits_for};
 
-/// Exactly one is set. An access that hits passes through the first six.
+/// The cycles from serving a load to its answer.
+const READ_CYCLES: u32 = 4;
+
+/// Exactly one is set.
 #[derive(Clone, Copy)]
 enum State {
-    Idle,
-    Look,
-    Compare,
-    Decide,
-    Operate,
-    Finish,
-    EvictRead,
-    EvictSend,
-    Announce,
+    Serve,
+    /// Until the last line that was written back is in memory, since it may be the next to be read.
     Settle,
+    Evict,
+    Announce,
     Fetch,
     Fill,
-    WalkLook,
-    WalkCompare,
-    WalkDecide,
-    WalkOn,
+    ServeMiss,
+    /// An update waits for its element and its operator, and then stores.
+    Operate,
+    Commit,
 }
 
 impl From<State> for usize {
@@ -39,8 +41,8 @@ impl From<State> for usize {
     }
 }
 
-const STATES: usize = State::WalkOn as usize + 1;
-const FIELDS: [&str; 5] = ["enable", "address", "datum", "kind", "note"];
+const STATES: usize = State::Commit as usize + 1;
+const FIELDS: [&str; 4] = ["address", "datum", "kind", "note"];
 
 pub struct Shape<'a> {
     pub memory: Memory,
@@ -50,14 +52,14 @@ pub struct Shape<'a> {
     pub operators: &'a Operators<'a>,
 }
 
-/// An answer is there for one cycle.
+/// The answer to a load is there for one cycle.
 pub struct Answers<'m> {
     pub valid: Wire<'m>,
     pub datum: Wire<'m>,
     pub note: Wire<'m>,
 }
 
-/// Serves requests of `(enable, byte's address, datum, position among the kinds, note)`. While `flushes` holds, it
+/// Serves requests of `(byte's address, datum, position among the kinds, note)`. While `flushes` holds, it
 /// writes all back and forgets it. It also gives whether that is done.
 pub fn coherent<'m>(
     name: &str,
@@ -66,7 +68,7 @@ pub fn coherent<'m>(
     flushes: Wire<'m>,
     master: &mut Master<'m>,
 ) -> (Answers<'m>, Wire<'m>) {
-    let (m, widths) = (requests.m, requests.parts::<5>().map(Wire::width));
+    let (m, widths) = (requests.m, requests.parts::<4>().map(Wire::width));
     let part = m.instance(name, m.library.module(name, |m| build(m, shape, widths)));
     part.feed("in", &FIELDS, requests);
     part.set("flush_all", flushes);
@@ -84,122 +86,140 @@ pub fn coherent<'m>(
     )
 }
 
-fn build(m: &Builder, shape: &Shape, widths: [u32; 5]) {
-    use State::*;
-    let (&Shape { memory, lines, .. }, always) = (shape, m.truth(true));
+fn build(m: &Builder, shape: &Shape, widths: [u32; 4]) {
+    let &Shape { memory, lines, kinds, .. } = shape;
     m.comment(&format!("A cache of {lines} lines in which each access sees all earlier ones."));
-    let states = m.state("one_state", STATES as u32, 1 << WalkLook as u32);
-    let is = |state: State| states.bit(state as u32);
-    let (offset_bits, beat_bits, place_bits) =
-        (memory.word_bytes().ilog2(), memory.burst_words().ilog2(), lines.ilog2());
-    let requests =
-        Stream::input(m, "in", &FIELDS.into_iter().zip(widths).collect::<Vec<_>>()).queued("requests", 2);
-    let [enable, address, datum, kind, note] =
-        requests.parts().map(|field| m.hold("request", is(Idle), field));
-    let own_place =
-        m.hold("own_place", is(Idle), place(requests.fields[1].above(offset_bits + beat_bits), place_bits));
-    let (has_request, line) = (requests.valid, address.above(offset_bits + beat_bits));
+    let (offset_bits, beat_bits) = (memory.word_bytes().ilog2(), memory.burst_words().ilog2());
+    let requests = Stream::input(m, "in", &FIELDS.into_iter().zip(widths).collect::<Vec<_>>());
+    let [address, datum, kind, note] = requests.parts();
+    let is_write = of_kind(m, shape, kind, |effect| effect != Effect::Load);
+    let line_bits = offset_bits + beat_bits;
+    let fields = vec![address.above(line_bits), is_write, address.resize(line_bits), datum, kind, note];
+    let Directory { requests, verdict, is_empty } =
+        directory(requests.with(fields), lines, m.input("flush_all", 1));
+    m.output("is_clean", is_empty);
+    let [within, datum, kind, note] = requests.parts();
 
-    // After a reset the tags mean nothing, and the first walk only clears them.
-    let (is_walking, is_used, is_known) =
-        (m.state("is_walking", 1, 1), m.state("is_used", 1, 0), m.state("is_known", 1, 0));
-    let walk_at = m.counter("walk_at", place_bits, is(WalkOn));
-    let (walks, is_last_line) =
-        (!has_request & m.input("flush_all", 1) & is_used, walk_at.eq(u128::from(lines - 1)));
-    m.update(is_used, requests.accept(is(Idle)), 1);
-    m.update(is_walking, is(Idle) & walks, 1);
-    for (flag, value) in [(is_walking, 0), (is_used, 0), (is_known, 1)] {
-        m.update(flag, is(WalkOn) & is_last_line, value);
-    }
+    let old = m.link("old_element", 64);
+    let (bytes, cycles) = operate(m, shape, [kind, old, datum]);
+    let Orders { loads, stores, evicts, fills, is_on_line, beat } =
+        control(m, shape, requests, verdict, cycles);
+    let at = m.delay("word_at", is_on_line.select(beat, within.above(offset_bits)).then(verdict.place));
 
-    let (at, beat) = (is_walking.select(walk_at, own_place), m.state("line_beat", beat_bits, 0));
-    let (tags, is_last_beat) = (
-        m.memory("line_tags", 2 + line.width(), lines.into()),
-        beat.eq(u128::from(memory.burst_words() - 1)),
-    );
-    let tag = m.delay("late_tag", tags.read("early_tag", always, at));
-    let (is_hit, is_dirty, old_line) =
-        (tag.bit(0) & tag.above(2).eq(line), tag.bit(1) & is_known, tag.above(2));
-    let words = m.memory("line_words", memory.width + memory.word_bytes(), (lines << beat_bits).into());
-    let word_at = (is(EvictRead) | is(Fill)).select(beat, address.slice(offset_bits, beat_bits)).then(at);
-    let read = words.read("early_word", is(Look) | is(EvictRead), word_at);
-    let [word, changed] = m.delay("late_word", read).split([memory.width, memory.word_bytes()])[..] else {
-        unreachable!("there are two")
+    // Each of the least elements that are written has a RAM of its own, so a store need not read.
+    let written = kinds.iter().filter(|(effect, _)| *effect != Effect::Load);
+    let grain = written.map(|(_, ty)| ty.bytes() as u32).min().unwrap_or(8);
+    let size =
+        kind.pick(&Vec::from_iter(kinds.iter().map(|(_, ty)| m.constant(2, ty.bytes().ilog2().into()))));
+    let (stores, offset) = (m.flag("is_storing", m.truth(true), stores), within.resize(offset_bits));
+    let (bytes, fill) = (m.delay("new_bytes", bytes), m.input("fill_word", memory.width));
+    let part = |byte: u32| {
+        let is_hit = m.delay("is_part_hit", (offset ^ u128::from(byte)).shr_by(size).eq(0));
+        let parts = m.memory("line_parts", 8 * grain + 1, (lines << beat_bits).into());
+        let new = stores.select(bytes.slice(8 * (byte % 8), 8 * grain), fill.slice(8 * byte, 8 * grain));
+        parts.write(fills | stores & is_hit, at, new.then(stores));
+        let read = m.delay("late_part", parts.read("early_part", m.truth(true), at));
+        (read.resize(8 * grain), read.top().repeat(grain))
     };
+    let (word, changed): (Vec<_>, Vec<_>) =
+        (0..memory.word_bytes()).step_by(grain as usize).map(part).unzip();
+    let (word, changed) = (m.concat(word), m.concat(changed));
 
-    let old = m.delay(
-        "old_datum",
-        address.slice(3, offset_bits - 3).pick(&word.chunks(64)).shr_by(address.resize(3).raised(3)),
+    let offset = m.delay_by("read_offset", offset, READ_CYCLES - 1);
+    m.assign(
+        old,
+        m.delay("read_element", offset.above(3).pick(&word.chunks(64)).shr_by(offset.resize(3).raised(3))),
     );
-    let Outcome { is_write, size, bytes, cycles } = operate(m, shape, [kind, old, datum]);
+    m.output("out_valid", delayed_flags(m, "is_loading", loads, READ_CYCLES).top());
+    m.output("out_datum", old);
+    m.output("out_note", m.delay_by("read_note", note, READ_CYCLES));
+
+    let arrives = delayed_flags(m, "is_evicting", evicts.moves(), READ_CYCLES - 1).top();
+    let seats = evicts.queued("beat_seats", memory.burst_words());
+    let beats = Stream::pushed(m, "beats", memory.burst_words(), arrives, vec![word, changed]);
+    Stream::join(vec![beats, seats]).output("beat", &["word", "strobes"]);
+}
+
+/// What the RAMs are to do in the next cycle.
+struct Orders<'m> {
+    loads: Wire<'m>,
+    stores: Wire<'m>,
+    /// An item for each word to write back.
+    evicts: Stream<'m>,
+    /// This alone is for the present cycle.
+    fills: Wire<'m>,
+    /// Whether they work on `beat` of the line, and not on the request's word.
+    is_on_line: Wire<'m>,
+    beat: Wire<'m>,
+}
+
+/// Takes the requests, and deals with their misses. An update's operator takes `cycles`.
+fn control<'m>(
+    m: &'m Builder<'m>,
+    shape: &Shape,
+    requests: Stream<'m>,
+    verdict: Verdict<'m>,
+    cycles: Wire<'m>,
+) -> Orders<'m> {
+    use State::*;
+    let (Verdict { is_request, is_miss, .. }, kind) = (verdict, requests.fields[2]);
+    let (states, always) = (m.state("one_state", STATES as u32, 1 << Serve as u32), m.truth(true));
+    let is = |state: State| states.bit(state as u32);
+    let [is_load, is_store] = [Effect::Load, Effect::Store]
+        .map(|wanted| is_request & of_kind(m, shape, kind, |effect| effect == wanted));
+    let (is_update, must_wait) = (is_request & !is_load & !is_store, verdict.evicts | is_request & is_miss);
+    let (has_request, may_serve) = (requests.valid, is(Serve) & !must_wait | is(ServeMiss));
+    let serves = has_request & may_serve;
+    requests.accept(may_serve & !is_update | is(Commit));
+
+    let beat_bits = shape.memory.burst_words().ilog2();
+    let (evicts, fills) = (Stream::new(m, "evict", is(Evict), Vec::new()), m.input("fill_valid", 1));
+    let beat = m.counter("line_beat", beat_bits, evicts.moves() | fills);
+    let is_last_beat = beat.eq(u128::from(shape.memory.burst_words() - 1));
+    let [announces, fetches] =
+        [("burst", Announce, verdict.old_line), ("fetch", Fetch, verdict.line)].map(|(name, state, line)| {
+            let fields = vec![line.raised(beat_bits), m.constant(beat_bits, u128::MAX)];
+            let bursts = Stream::new(m, name, is(state), fields);
+            let moves = bursts.moves();
+            bursts.output(name, &["address", "length"]);
+            moves
+        });
+    let is_settled = m.flag("is_settled", always, is(Settle) & m.input("is_quiet", 1));
+    let has_written = m.flag("has_written", announces | is_settled, announces);
+    let may_go = is_settled | !(has_written & is_request);
     let waited = m.register("cycles_waited", cycles.width());
     m.update(waited, always, is(Operate).select(waited + 1, 0));
-    let is_hit_byte = |byte: u32| (address.resize(offset_bits) ^ u128::from(byte)).shr_by(size).eq(0);
-    let (hit_bytes, bytes) = (
-        m.delay("hit_bytes", m.concat((0..memory.word_bytes()).map(is_hit_byte))),
-        m.delay("new_bytes", bytes).chunks(8),
-    );
-    let merged =
-        (0..).zip(word.chunks(8)).map(|(at, byte)| hit_bytes.bit(at).select(bytes[at as usize % 8], byte));
-    let (stores, fills) = (is(Finish) & enable & is_write, m.input("fill_valid", 1));
-    words.write(
-        stores | fills,
-        word_at,
-        is(Fill).select(m.input("fill_word", memory.width), m.concat(merged).then(changed | hit_bytes)),
-    );
-    tags.write(stores | is(Fill) | is(WalkOn), at, (!is_walking).then(stores).then(line));
-    m.output("out_valid", is(Finish));
-    m.output("out_datum", old);
-    m.output("out_note", note);
 
-    let whole = |line| vec![Wire::raised(line, beat_bits), m.constant(beat_bits, u128::MAX)];
-    let beats = Stream::new(m, "beat", is(EvictSend), read.split([memory.width, memory.word_bytes()]));
-    let (burst, fetch) = (
-        Stream::new(m, "burst", is(Announce), whole(old_line)),
-        Stream::new(m, "fetch", is(Fetch), whole(line)),
-    );
-    let (sends, announces, fetches) = (beats.ready, burst.ready, fetch.ready);
-    m.update(beat, beats.moves() | fills, beat + 1);
-    beats.queued("beats", memory.burst_words()).output("beat", &["word", "strobes"]);
-    burst.output("burst", &["address", "length"]);
-    fetch.output("fetch", &["address", "length"]);
-    m.output("is_clean", is(Idle) & !has_request & !is_used);
-
-    // A line that was written back may be the next to be read.
-    let is_settled = m.flag("is_settled", always, is(Settle) & m.input("is_quiet", 1));
     let transitions: [&[(Wire, State)]; STATES] = [
-        &[(has_request, Look), (walks, WalkLook)],
-        &[(enable, Compare), (always, Finish)],
-        &[(always, Decide)],
-        &[(is_hit, Operate), (is_dirty, EvictRead), (always, Fetch)],
-        &[(waited.eq(cycles), Finish)],
-        &[(always, Idle)],
-        &[(always, EvictSend)],
-        &[(sends & is_last_beat, Announce), (sends, EvictRead)],
-        &[(announces & is_walking, WalkOn), (announces, Settle)],
-        &[(is_settled, Fetch)],
+        &[(has_request & must_wait, Settle), (has_request & is_update, Operate)],
+        &[(may_go & verdict.evicts, Evict), (may_go, Fetch)],
+        &[(evicts.moves() & is_last_beat, Announce)],
+        &[(announces & is_request, Fetch), (announces, ServeMiss)],
         &[(fetches, Fill)],
-        &[(fills & is_last_beat, Look)],
-        &[(always, WalkCompare)],
-        &[(always, WalkDecide)],
-        &[(is_dirty, EvictRead), (always, WalkOn)],
-        &[(is_last_line, Idle), (always, WalkLook)],
+        &[(fills & is_last_beat, ServeMiss)],
+        &[(is_update, Operate), (always, Serve)],
+        &[(waited.eq(cycles), Commit)],
+        &[(always, Serve)],
     ];
     m.update(states, always, next_states(states, &transitions));
+    Orders {
+        loads: serves & is_load,
+        stores: serves & is_store | is(Commit),
+        evicts,
+        fills,
+        is_on_line: is(Evict) | is(Fetch) | is(Fill),
+        beat: fills.select(beat + 1, beat),
+    }
 }
 
-struct Outcome<'m> {
-    is_write: Wire<'m>,
-    /// The logarithm of the element's bytes.
-    size: Wire<'m>,
-    /// The new element, repeated to eight bytes, which is right after so many cycles.
-    bytes: Wire<'m>,
-    cycles: Wire<'m>,
+fn of_kind<'m>(m: &'m Builder, shape: &Shape, kind: Wire<'m>, test: impl Fn(Effect) -> bool) -> Wire<'m> {
+    kind.pick(&Vec::from_iter(shape.kinds.iter().map(|&(effect, _)| m.truth(test(effect)))))
 }
 
-fn operate<'m>(m: &'m Builder, shape: &Shape, [kind, old, datum]: [Wire<'m>; 3]) -> Outcome<'m> {
+/// The new element, repeated to eight bytes, and the last cycle of `Operate`.
+fn operate<'m>(m: &'m Builder, shape: &Shape, [kind, old, datum]: [Wire<'m>; 3]) -> (Wire<'m>, Wire<'m>) {
     let of_kind = |&(effect, ty): &(Effect, Scalar)| {
-        let (new, cycles) = match effect {
+        let (new, latency) = match effect {
             Effect::Update(op) => {
                 let (operator, old) = (
                     shape.operators.combining(op, ty),
@@ -209,16 +229,10 @@ fn operate<'m>(m: &'m Builder, shape: &Shape, [kind, old, datum]: [Wire<'m>; 3])
             }
             _ => (datum, 0),
         };
-        let bytes = m.concat(vec![new.resize(8 * ty.bytes() as u32); 8 / ty.bytes() as usize]);
-        [
-            m.truth(effect != Effect::Load),
-            m.constant(2, ty.bytes().ilog2().into()),
-            bytes,
-            m.constant(bits_for(cycles), cycles.into()),
-        ]
+        let (bytes, cycles) =
+            (vec![new.resize(8 * ty.bytes() as u32); 8 / ty.bytes() as usize], READ_CYCLES - 2 + latency);
+        (m.concat(bytes), m.constant(bits_for(cycles), cycles.into()))
     };
-    let kinds: Vec<_> = shape.kinds.iter().map(of_kind).collect();
-    let [is_write, size, bytes, cycles] =
-        std::array::from_fn(|field| kind.pick(&kinds.iter().map(|kind| kind[field]).collect::<Vec<_>>()));
-    Outcome { is_write, size, bytes, cycles }
+    let (bytes, cycles): (Vec<_>, Vec<_>) = shape.kinds.iter().map(of_kind).unzip();
+    (kind.pick(&bytes), kind.pick(&cycles))
 }

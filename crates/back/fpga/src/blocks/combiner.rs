@@ -60,7 +60,7 @@ fn build(m: &Builder, operators: &Operators, (op, ty, entries): (Binary, Scalar,
     m.update(walk_at, walks, 0);
     m.update(is_used, walks, 0);
 
-    let twice = |name, wire| m.delay(name, m.delay(name, wire));
+    let twice = |name, wire| m.delay_by(name, wire, 2);
     let (is_real, counts) = (twice("is_real", !is_walking), twice("is_counted", is_known));
     let (address, datum) = (twice("stage_address", address), twice("stage_datum", datum));
     let (table, new) = (

@@ -5,6 +5,7 @@ pub mod cache;
 pub mod coherent;
 pub mod combiner;
 pub mod control;
+mod directory;
 pub mod heads;
 pub mod machine;
 mod queue;

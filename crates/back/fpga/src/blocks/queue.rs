@@ -61,9 +61,10 @@ fn build(m: &Builder, depth: u32, width: u32) {
         let stored = Stream::new(m, "stored", has_any, Vec::new());
         let read_at = m.counter("read_at", bits + 1, stored.moves());
         m.update(has_any, m.truth(true), pushes | stored.moves().select((read_at + 1).ne(write_at), has_any));
+        // The blocks lie far apart, so the reader's handshake must not reach them in the same cycle.
         stored
             .stage("read_word", |advances, _| vec![words.read("read_word", advances, read_at)])
-            .registered("late_word")
+            .queued("late_words", 2)
     } else {
         m.update(has_any, m.truth(true), pushes | count.above(1).ne(0) | has_any & !pops);
         let word = if depth == 1 {

@@ -1,7 +1,7 @@
 //! Loads, stores and updates, as steps on their routes.
 
 use super::{
-    Access, Action, Effect, LineBuffer, Pattern, Route, Step,
+    Access, Action, Effect, LineBuffer, Order, Pattern, Route, Step,
     lower::{Datum, Lowering, Resource},
     routes::Usage,
 };
@@ -28,9 +28,10 @@ impl<'g> Lowering<'_, 'g> {
             (op, _) => {
                 let effect = if let Op::Accumulate(op) = *op { Effect::Update(op) } else { Effect::Store };
                 let elements = self.number(data.operands[1]).range.high + 1;
+                let is_swept = self.is_swept();
                 self.write(
                     self.roots.class(array),
-                    effect,
+                    (effect, self.strides.order(f, inst, is_swept)),
                     (address, elements),
                     self.number(data.operands[2]),
                 );
@@ -49,8 +50,7 @@ impl<'g> Lowering<'_, 'g> {
     /// One step for loads like this one, from an enable and an address for each.
     pub fn issue_loads(&mut self, load: Inst, sites: &[[Wire<'g>; 2]], loaded: Vec<Wire<'g>>) {
         let (f, class, usage) = (self.f, self.roots.class(self.f[load].operands[0]), self.usage(load));
-        let (is_swept, is_constant) =
-            (self.scope().is_sweep || self.is_in_lanes(), !self.written.contains(&class));
+        let (is_swept, is_constant) = (self.is_swept(), !self.written.contains(&class));
         let cached = |line_buffer: Option<LineBuffer>| {
             let pattern = if line_buffer.is_some() && is_swept {
                 Pattern::Stream
@@ -85,7 +85,7 @@ impl<'g> Lowering<'_, 'g> {
     pub fn write(
         &mut self,
         class: Value,
-        effect: Effect,
+        (effect, order): (Effect, Order),
         (address, elements): (Wire<'g>, i128),
         value: Number<'g>,
     ) {
@@ -109,7 +109,7 @@ impl<'g> Lowering<'_, 'g> {
             }
             _ => {
                 let new = Step {
-                    action: access(Route::Streamed),
+                    action: access(Route::Streamed(order)),
                     inputs: Vec::new(),
                     outputs: Vec::new(),
                     after: Vec::new(),
@@ -144,9 +144,10 @@ impl<'g> Lowering<'_, 'g> {
         !self.is_on_chip(self.f[access].operands[0]) && matches!(self.usage(access), Usage::Coherent { .. })
     }
 
-    /// Whether the current body is that of the lanes themselves, whose items come in order.
-    fn is_in_lanes(&self) -> bool {
-        self.scopes.len() > 1 && self.scopes[self.scopes.len() - 1].is_first.value().is_some()
+    /// Whether the items of the current body come in order, as in a sweep or in the body of the lanes themselves.
+    fn is_swept(&self) -> bool {
+        let scope = &self.scopes[self.scopes.len() - 1];
+        scope.is_sweep || self.scopes.len() > 1 && scope.is_first.value().is_some()
     }
 
     pub fn array_name(&self, class: Value) -> String {

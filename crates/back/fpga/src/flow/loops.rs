@@ -1,7 +1,7 @@
 //! The frame of all loops, and the sequential ones.
 
 use super::{
-    Action, Body, Carry, Kind, Loop, Route, Sum,
+    Access, Action, Body, Carry, Kind, Loop, Route, Sum,
     faults::Fault,
     lower::{Lowering, Resource, Scope, choose},
     routes::Routes,
@@ -234,8 +234,10 @@ impl<'g> Lowering<'_, 'g> {
         let Scope { mut body, fault, users, .. } = self.scopes.pop().expect("a body is open");
         for (&resource, users) in users.iter().filter(|(_, users)| keeps_order && users.writer.is_some()) {
             // One stream of stores keeps its order by itself.
-            if !matches!(&body.steps[users.steps[0]].action, Action::Access(access) if access.route == Route::Streamed)
-            {
+            if !matches!(
+                body.steps[users.steps[0]].action,
+                Action::Access(Access { route: Route::Streamed(_), .. })
+            ) {
                 let name = match resource {
                     Resource::Arrays(class) => format!("accesses to `{}`", self.array_name(class)),
                     Resource::Console => "prints".into(),

@@ -130,7 +130,7 @@ pub enum Route {
         is_constant: bool,
     },
     /// Stores that are gathered into bursts. Nothing reads them before the next `Sync`.
-    Streamed,
+    Streamed(Order),
     /// Updates that meet in a table on the chip first.
     Combined { op: Binary, entries: u32 },
     /// Through the cache in which each access sees all earlier ones. Lanes have one each, unless it is shared.
@@ -153,6 +153,16 @@ pub enum Pattern {
     Reused,
     /// Across memory in long strides, or by data.
     Scattered,
+}
+
+/// How a store's address moves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    /// Along memory, or without any rule.
+    Forwards,
+    Backwards,
+    /// In long strides, and later beside the same places again.
+    Across,
 }
 
 /// Its step takes `(start, is_single, penultimate)`: the first index, whether there is only one trip, and else the

@@ -3,7 +3,7 @@
 //! That sees through clamps, casts and wraps, which defeat the proofs in `Bounds`. It only ever shapes caches and
 //! windows, which are right for any addresses.
 
-use super::{Pattern, routes::loops_around};
+use super::{Order, Pattern, routes::loops_around};
 use trefoil_ir::{Constant, Function, Inst, Op, Region, Value, eval};
 
 /// Loops nested more deeply count as still.
@@ -49,16 +49,35 @@ impl Strides {
         value(f, values, f[access].operands[1]).bits().wrapping_mul(f.accessed_type(&f[access]).bytes())
     }
 
+    /// The bytes by which each loop around an access moves it, from the inside out.
+    fn steps(&self, f: &Function, access: Inst) -> impl Iterator<Item = i64> {
+        let step = move |depth| self.offset(f, access, depth).wrapping_sub(self.offset(f, access, 0)) as i64;
+        (1..=loops_around(f, access).count() as u32).rev().map(step)
+    }
+
     /// `is_swept` says that the innermost loop's iterations follow each other, with none of other outer items between.
     pub fn pattern(&self, f: &Function, load: Inst, is_swept: bool) -> Pattern {
-        let step = |depth: u32| self.offset(f, load, depth).abs_diff(self.offset(f, load, 0));
-        let steps: Vec<_> = (1..=loops_around(f, load).count() as u32).rev().map(step).collect();
+        let steps: Vec<_> = self.steps(f, load).map(i64::unsigned_abs).collect();
         // Interleaved items make the next loop out as good as the innermost.
         let inner = &steps[..steps.len().min(if is_swept { 1 } else { 2 })];
         match inner.iter().copied().filter(|&step| step > 0).min() {
             Some(step) if step > NEAR => Pattern::Scattered,
             _ if is_swept && steps.iter().skip(1).all(|&step| step > NEAR) => Pattern::Stream,
             _ => Pattern::Reused,
+        }
+    }
+
+    /// The same for a store. Among interleaved items, the next to store is that of the next loop out.
+    pub fn order(&self, f: &Function, store: Inst, is_swept: bool) -> Order {
+        let (steps, is_near) =
+            (Vec::from_iter(self.steps(f, store)), |step: i64| step.unsigned_abs() <= NEAR);
+        let leading = usize::from(!is_swept && steps.len() > 1);
+        match steps.iter().copied().skip(leading).find(|&step| step != 0) {
+            Some(step) if is_near(step) && step < 0 => Order::Backwards,
+            Some(step) if !is_near(step) && steps.iter().any(|&step| step != 0 && is_near(step)) => {
+                Order::Across
+            }
+            _ => Order::Forwards,
         }
     }
 

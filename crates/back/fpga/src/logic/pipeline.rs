@@ -25,7 +25,7 @@ pub struct Ends<'m> {
 /// `value` so many cycles later. `now` counts cycles.
 pub fn delayed<'m>(m: &'m Builder, name: &str, value: Wire<'m>, cycles: u32, now: Wire<'m>) -> Wire<'m> {
     if cycles < RAM_CYCLES || cycles * value.width() < RAM_BITS || value.value().is_some() {
-        return (0..cycles).fold(value, |earlier, _| m.delay(name, earlier));
+        return m.delay_by(name, value, cycles);
     }
     let stored = cycles - 1 - u32::from(cycles > LUT_RAM_DEPTH);
     let (line, always) =

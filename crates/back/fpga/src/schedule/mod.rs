@@ -6,7 +6,7 @@ mod arrange;
 mod tasks;
 
 use crate::{
-    flow::{Action, Body, Flow, Kind, Loop, Pattern, Route, Step},
+    flow::{Action, Body, Effect, Flow, Kind, Loop, Pattern, Route, Step},
     logic::{Operators, Timetable, all_leaves},
     platform::Memory,
 };
@@ -14,9 +14,9 @@ use std::cell::Cell;
 use tasks::Tasks;
 use trefoil_netlist::Wire;
 
-/// The cycles through a cache that has the data, and of one access in the coherent cache.
+/// The cycles of a load that hits, in a cache for reading and in a coherent one.
 const HIT_CYCLES: u32 = 11;
-pub const COHERENT_CYCLES: u32 = 6;
+pub const COHERENT_CYCLES: u32 = 8;
 
 /// The cycles that a value takes from a `Give` to its `Take`, or an item from `Again` to the first station.
 const RETURN_CYCLES: u32 = 3;
@@ -199,8 +199,8 @@ impl<'f, 'g> Scheduler<'f, 'g> {
             Route::Cached { line_buffer, .. } => {
                 (HIT_CYCLES, (miss * (1 + u32::from(line_buffer.is_some()))).div_ceil(self.interval).max(8))
             }
-            Route::Coherent { .. } => (COHERENT_CYCLES + 4, 4),
-            Route::Streamed | Route::Combined { .. } => (1, 2),
+            Route::Coherent { effect: Effect::Load, .. } => (COHERENT_CYCLES, COHERENT_CYCLES + 2),
+            Route::Coherent { .. } | Route::Streamed(_) | Route::Combined { .. } => (1, 2),
         }
     }
 }

@@ -18,6 +18,9 @@ fn each_kind_of_loop_starts_a_trip_in_most_cycles() {
     for (name, size, steps) in [
         ("scale", flat, flat),
         ("reverse", flat, flat),
+        ("mirror", flat, flat),
+        ("turn", square, flat),
+        ("chase", 200, 200 * 80),
         ("gather", flat, flat),
         ("total", flat, flat),
         ("histogram", flat, flat),
@@ -49,20 +52,42 @@ fn an_interval_shares_operators() {
     assert!((0.3..0.34).contains(&steps_per_cycle("fpga,ii=3", "stencil", 64, 64 * 64)));
 }
 
+/// For a call on 128 x 128 elements, the cycles in which each of these signals of the master is set.
+fn traffic<const N: usize>(name: &str, size: u64, signals: [&str; N]) -> [usize; N] {
+    let (program, recording, memory) =
+        (program(name), Recording::default(), Platform::find("sim").unwrap().memory);
+    let circuit = circuit("fpga", &program);
+    let device = open("fpga").unwrap().over(recording.board(&circuit, memory, None));
+    assert_right(&device, &program, size, 128 * 128);
+    signals.map(|signal| {
+        recording
+            .of(&circuit.core, &format!("m_axi_gmem0_{signal}"))
+            .iter()
+            .filter(|level| level[0] == 1)
+            .count()
+    })
+}
+
+const WORDS: usize = 128 * 128 * 4 / 64;
+
 #[test]
 fn a_stencil_reads_each_element_once() {
-    let (program, recording, memory) =
-        (program("stencil"), Recording::default(), Platform::find("sim").unwrap().memory);
-    let circuit = circuit("fpga", &program);
-    assert_right(
-        &open("fpga").unwrap().over(recording.board(&circuit, memory, None)),
-        &program,
-        128,
-        128 * 128,
-    );
-    let words =
-        recording.of(&circuit.core, "m_axi_gmem0_rvalid").iter().filter(|level| level[0] == 1).count();
-    assert_eq!(words, 128 * 128 * 4 / 64);
+    assert_eq!(traffic("stencil", 128, ["rvalid"]), [WORDS]);
+}
+
+#[test]
+fn walks_in_either_direction_make_whole_bursts() {
+    for name in ["scale", "reverse", "mirror"] {
+        let counts = traffic(name, 128 * 128, ["arvalid", "rvalid", "awvalid", "wvalid"]);
+        assert_eq!(counts, [WORDS / 4, WORDS, WORDS / 4, WORDS], "{name}");
+    }
+}
+
+#[test]
+fn a_transpose_moves_each_word_once() {
+    for name in ["transpose", "turn"] {
+        assert_eq!(traffic(name, 128, ["rvalid", "wvalid"]), [WORDS; 2], "{name}");
+    }
 }
 
 #[test]
