@@ -3,7 +3,6 @@
 use crate::{Ptxas, Recording, Simulator};
 use std::{env, io::Write, sync::Arc};
 use trefoil_cpu::{Cpu, Isa};
-use trefoil_fpga::{Engine, Fpga, Settings};
 use trefoil_gpu::{Gpu, Writer};
 use trefoil_ir::{Error, Loc, Result, text};
 use trefoil_runtime::{Device, DeviceState, Program, Shape, Spec};
@@ -21,8 +20,6 @@ const OPENCL_C: Writer = Writer { stage: "opencl", write: trefoil_opencl::source
 /// | `simulator~tiny`, `cuda~tiny`, `opencl~tiny` | a device that short loops fill, so that they get the schedules of long ones |
 /// | `opencl~gpu` | as `opencl~tiny`, with a GPU's schedules even if the device is a processor |
 /// | `opencl~soft` | as `opencl~gpu`, with soft float as for a device that lacks `f64`, subnormals and exact division |
-/// | `fpga~stalls` | the Verilog in Verilator, while every channel of every bus stalls at random |
-/// | `fpga~netlist`, `fpga~netlist~stalls` | the netlist in Trefoil's own simulator; with stalls, also from random state |
 /// | any simulator, with `~ptx` last | each kernel's PTX must also pass NVIDIA's assembler |
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     open_recording(name, None)
@@ -69,10 +66,6 @@ pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dy
                 _ => shape.group_threads,
             };
             gpu(driver, OPENCL_C, shape)
-        }
-        ("fpga", "~stalls" | "~netlist" | "~netlist~stalls") => {
-            let engine = if suffix.contains("netlist") { Engine::Netlist } else { Engine::Verilator };
-            Ok(Arc::new(Fpga::open_with(&spec, Settings { engine, is_hostile: suffix.contains("stalls") })?))
         }
         ("cpu", _) => {
             let isa = Isa::ALL.into_iter().find(|isa| isa.name() == &suffix[1..]).ok_or_else(unknown)?;

@@ -25,5 +25,4 @@ mod tool;
 pub use circuit::{Circuit, Options};
 pub use device::Fpga;
 pub use platform::Platform;
-pub use simulation::{Engine, Settings};
 pub use synth::{Goal, Synthesis};

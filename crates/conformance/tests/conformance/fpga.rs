@@ -6,11 +6,13 @@ use trefoil_conformance::{Target, TestFile, open_device, report_skip};
 /// These have calls of millions of cycles.
 const LONG: [&str; 4] = ["shared_updates", "stalled_sum", "fixed_order", "many_parts"];
 
+const NETLIST: &str = "fpga,link=netlist,stalls=random";
+
 const SHORT_LOOPS: [&str; 1] = ["--max-trips=600"];
 
 #[test]
 fn the_test_files_pass() {
-    let (targets, mut report) = (&mut [Target::open("fpga~netlist~stalls").unwrap()], String::new());
+    let (targets, mut report) = (&mut [Target::open(NETLIST).unwrap()], String::new());
     for (name, text) in files::all().filter(|(name, _)| !LONG.iter().any(|long| name.contains(long))) {
         report.extend(TestFile::read(&name, &text).unwrap().check(targets).err());
     }
@@ -19,14 +21,14 @@ fn the_test_files_pass() {
 
 #[test]
 fn netlists_agree_with_interp() {
-    assert_agree(300, &SHORT_LOOPS, ["fpga~netlist~stalls".into()]);
-    assert_agree(100, &SHORT_LOOPS, ["fpga~netlist~stalls,lanes=3,ii=2".into()]);
+    assert_agree(300, &SHORT_LOOPS, [NETLIST.into()]);
+    assert_agree(100, &SHORT_LOOPS, [format!("{NETLIST},lanes=3,ii=2")]);
 }
 
 #[test]
 fn verilog_agrees_with_interp() {
     match open_device("fpga").unwrap().describe() {
         Err(error) if std::env::var_os("CI").is_none() => report_skip("fpga", &error.to_string()),
-        _ => assert_agree(4, &SHORT_LOOPS, ["fpga~stalls".into()]),
+        _ => assert_agree(4, &SHORT_LOOPS, ["fpga,stalls=random".into()]),
     }
 }

@@ -45,7 +45,30 @@ impl Range {
 
     /// What an operation on integers of this type gives if nothing wraps, where that is known.
     pub fn of_binary(op: Binary, ty: Scalar, a: Self, b: Self) -> Option<Self> {
-        binary(op, ty, a, b)
+        let natural = |range: Self| (range.low >= 0).then_some(range.high);
+        let up_to = |high| Self { low: 0, high };
+        let is_count = b.low >= 0 && b.high < ty.bits().into();
+        match op {
+            Binary::Add => a.corners(b, i128::checked_add),
+            Binary::Sub => a.corners(b, i128::checked_sub),
+            Binary::Mul => a.corners(b, i128::checked_mul),
+            Binary::Min => a.corners(b, |a, b| Some(a.min(b))),
+            Binary::Max => a.corners(b, |a, b| Some(a.max(b))),
+            Binary::Shl if is_count => a.corners(b, |a, b| a.checked_mul(1 << b)),
+            Binary::Shr if is_count => a.corners(b, |a, b| Some(a >> b)),
+            Binary::Div if b.low > 0 => a.corners(b, i128::checked_div),
+            Binary::Div if b.low == 0 => Some(a.hull(up_to(0))),
+            Binary::Shr => Some(a.hull(up_to(0))),
+            Binary::Rem => {
+                let most = (b.high.abs().max(b.low.abs()) - 1).max(0);
+                Some(Self { low: a.low.clamp(-most, 0), high: a.high.clamp(0, most) })
+            }
+            Binary::And => natural(a).into_iter().chain(natural(b)).min().map(up_to),
+            Binary::Or | Binary::Xor => {
+                Some(up_to((natural(a)?.max(natural(b)?) as u128 + 1).next_power_of_two() as i128 - 1))
+            }
+            _ => None,
+        }
     }
 
     /// The least range that holds both.
@@ -118,35 +141,8 @@ impl Ranges {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros) => {
                 Some(Range { low: 0, high: ty.bits().into() })
             }
-            Op::Binary(op) => binary(op, ty, operand(0), operand(1)),
+            Op::Binary(op) => Range::of_binary(op, ty, operand(0), operand(1)),
             _ => None,
         }
-    }
-}
-
-fn binary(op: Binary, ty: Scalar, a: Range, b: Range) -> Option<Range> {
-    let natural = |range: Range| (range.low >= 0).then_some(range.high);
-    let up_to = |high| Range { low: 0, high };
-    let is_count = b.low >= 0 && b.high < ty.bits().into();
-    match op {
-        Binary::Add => a.corners(b, i128::checked_add),
-        Binary::Sub => a.corners(b, i128::checked_sub),
-        Binary::Mul => a.corners(b, i128::checked_mul),
-        Binary::Min => a.corners(b, |a, b| Some(a.min(b))),
-        Binary::Max => a.corners(b, |a, b| Some(a.max(b))),
-        Binary::Shl if is_count => a.corners(b, |a, b| a.checked_mul(1 << b)),
-        Binary::Shr if is_count => a.corners(b, |a, b| Some(a >> b)),
-        Binary::Div if b.low > 0 => a.corners(b, i128::checked_div),
-        Binary::Div if b.low == 0 => Some(a.hull(up_to(0))),
-        Binary::Shr => Some(a.hull(up_to(0))),
-        Binary::Rem => {
-            let most = (b.high.abs().max(b.low.abs()) - 1).max(0);
-            Some(Range { low: a.low.clamp(-most, 0), high: a.high.clamp(0, most) })
-        }
-        Binary::And => natural(a).into_iter().chain(natural(b)).min().map(up_to),
-        Binary::Or | Binary::Xor => {
-            Some(up_to((natural(a)?.max(natural(b)?) as u128 + 1).next_power_of_two() as i128 - 1))
-        }
-        _ => None,
     }
 }

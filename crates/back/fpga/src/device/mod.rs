@@ -12,12 +12,12 @@ use crate::{
 use call::Call;
 use memory::{Board, Buffer};
 use std::{path::Path, sync::Arc, time::Duration};
-use trefoil_ir::{Result, Sketch};
+use trefoil_ir::{Error, Loc, Result, Sketch};
 use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
 
 /// Those of a device string, beside `math` and `memory`.
-pub(crate) const KEYS: [&str; 8] =
-    ["platform", "lanes", "ii", "sizes", "link", "path", "timeout", "waveform"];
+pub(crate) const KEYS: [&str; 9] =
+    ["platform", "lanes", "ii", "sizes", "link", "path", "timeout", "stalls", "waveform"];
 
 const BOARD_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -38,15 +38,16 @@ pub struct Fpga {
 impl Fpga {
     /// Opens the device, and the link to its board. A simulator is not needed until a call.
     pub fn open(spec: &Spec) -> Result<Self> {
-        Self::open_with(spec, Settings::default())
-    }
-
-    /// The same, with what only tests ask of a simulation.
-    pub fn open_with(spec: &Spec, settings: Settings) -> Result<Self> {
         spec.allow_one_device()?;
         let (state, options) = (DeviceState::new(spec, &KEYS)?, Options::read(spec)?);
         let (memory, waveform) = (options.platform.memory, spec.verbatim("waveform")?.map(Into::into));
-        let is_simulated = spec.choice("link", &[("sim", ())])?.is_some() || waveform.is_some();
+        let engine = spec.choice("link", &[("sim", Engine::Verilator), ("netlist", Engine::Netlist)])?;
+        let is_hostile = spec.choice("stalls", &[("none", false), ("random", true)])?.unwrap_or(false);
+        if engine == Some(Engine::Netlist) && waveform.is_some() {
+            return Err(Error::invalid(&Loc::default(), "only `link=sim` can write a `waveform`"));
+        }
+        let is_simulated = engine.is_some() || is_hostile || waveform.is_some();
+        let settings = Settings { engine: engine.unwrap_or_default(), is_hostile };
         let link = if is_simulated {
             None
         } else {

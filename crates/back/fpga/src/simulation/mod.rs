@@ -32,17 +32,15 @@ pub enum Engine {
     Netlist,
 }
 
-/// What tests vary.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Settings {
-    /// What runs the core.
     pub engine: Engine,
     /// Whether each channel of each bus stalls at random. A netlist then also starts from random state.
     pub is_hostile: bool,
 }
 
 impl Engine {
-    pub(crate) fn describe(self) -> Result<String> {
+    pub fn describe(self) -> Result<String> {
         if self == Self::Verilator { verilator::version() } else { Ok("the simulator of netlists".into()) }
     }
 }

@@ -1,12 +1,12 @@
 //! Each link, through its real files, against a simulated circuit.
 
-use super::{assert_right, call, circuit, open, program};
+use super::{assert_right, call, circuit, program};
 use crate::{
-    Circuit, Engine, Platform, Settings,
+    Circuit, Fpga, Platform,
     board::board,
     interface::{CONTROL, DONE, START},
     links::Link,
-    simulation::Simulation,
+    simulation::{Engine, Settings, Simulation},
 };
 use serialport::{SerialPort, TTYPort};
 use std::{
@@ -18,11 +18,16 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,
 };
-use trefoil_ir::Error;
+use trefoil_ir::{Error, Result};
 use trefoil_netlist::{Module, Simulator};
+use trefoil_runtime::Spec;
 
 const CYCLES_PER_BIT: u32 = 8;
 const MEMORY_BYTES: usize = 1 << 16;
+
+fn open(device: &str) -> Result<Fpga> {
+    Fpga::open(&Spec::parse(device)?)
+}
 
 /// A shipped platform with less memory, and a line that takes few cycles.
 fn device(text: &str, folder: &Path, path: &Path) -> (String, Platform) {

@@ -5,7 +5,7 @@ mod pace;
 mod platforms;
 mod texts;
 
-use crate::{Circuit, Engine, Fpga, Options, Settings};
+use crate::{Circuit, Fpga, Options};
 use std::{
     io::Write,
     sync::{Arc, Mutex},
@@ -22,8 +22,8 @@ fn circuit(device: &str, program: &Program) -> Circuit {
     Circuit::new(program, &Options::read(&Spec::parse(device).unwrap()).unwrap()).unwrap()
 }
 
-fn open(device: &str) -> Result<Fpga> {
-    Fpga::open_with(&Spec::parse(device)?, Settings { engine: Engine::Netlist, is_hostile: false })
+fn simulated(device: &str) -> Fpga {
+    Fpga::open(&Spec::parse(&format!("{device},link=netlist")).unwrap()).unwrap()
 }
 
 /// All that a call gives and leaves.

@@ -1,13 +1,13 @@
 //! Pipelines stay full. Cycles are counted, not timed, so they are the same on any machine.
 
-use super::{assert_right, call, circuit, open, program};
+use super::{assert_right, call, circuit, program, simulated};
 use crate::{Platform, simulation::recording::Recording};
 use trefoil_ir::Error;
 use trefoil_runtime::Device;
 
 #[track_caller]
 fn steps_per_cycle(device: &str, name: &str, size: u64, steps: u64) -> f64 {
-    let device = open(device).unwrap();
+    let device = simulated(device);
     assert!(assert_right(&device, &program(name), size, 1 << 15).results.is_ok());
     steps as f64 / device.stats().cycles as f64
 }
@@ -57,7 +57,7 @@ fn traffic<const N: usize>(name: &str, size: u64, signals: [&str; N]) -> [usize;
     let (program, recording, memory) =
         (program(name), Recording::default(), Platform::find("sim").unwrap().memory);
     let circuit = circuit("fpga", &program);
-    let device = open("fpga").unwrap().over(recording.board(&circuit, memory, None));
+    let device = simulated("fpga").over(recording.board(&circuit, memory, None));
     assert_right(&device, &program, size, 128 * 128);
     signals.map(|signal| {
         recording
@@ -92,7 +92,7 @@ fn a_transpose_moves_each_word_once() {
 
 #[test]
 fn only_what_is_needed_is_copied() {
-    let device = open("fpga").unwrap();
+    let device = simulated("fpga");
     assert_right(&device, &program("scale"), 100, 1000);
     assert_eq!((device.stats().bytes_to_device, device.stats().bytes_to_host), (400, 400));
 }
@@ -100,9 +100,9 @@ fn only_what_is_needed_is_copied() {
 #[test]
 fn a_fault_ends_a_loop_of_any_length() {
     for device in ["fpga", "fpga,lanes=3"] {
-        let outcome = assert_right(&open(device).unwrap(), &program("scale"), u64::MAX, 2000);
+        let outcome = assert_right(&simulated(device), &program("scale"), u64::MAX, 2000);
         assert!(matches!(outcome.results, Err(Error::Fault { .. })));
-        assert!(assert_right(&open(device).unwrap(), &program("doomed"), 0, 1).results.is_err());
+        assert!(assert_right(&simulated(device), &program("doomed"), 0, 1).results.is_err());
     }
 }
 
@@ -113,7 +113,7 @@ fn a_call_that_takes_too_long_leaves_the_device_working() {
         return %last
     }";
     let (device, spin) = (
-        open("fpga,timeout=1").unwrap(),
+        simulated("fpga,timeout=1"),
         trefoil_runtime::Program::parse("spin.tir", text.as_bytes(), "spin").unwrap(),
     );
     assert!(call(&device, &spin, u64::MAX, 1).results.unwrap_err().to_string().contains("raise `timeout`"));

@@ -1,6 +1,6 @@
 //! Other tools on the Verilog and the VHDL.
 
-use super::{assert_right, circuit, has_tool, open, program};
+use super::{assert_right, circuit, has_tool, program, simulated};
 use crate::{Fpga, Platform, board::board, simulation::recording::Recording, tool};
 use std::{fmt::Write, fs, process::Command};
 use trefoil_netlist::{Module, verilog};
@@ -112,7 +112,7 @@ fn ghdl_runs_the_vhdl_to_the_same_results() {
             (program(name), Recording::default(), Platform::find("zcu102").unwrap().memory);
         let circuit = circuit(device, &program);
         assert_right(
-            &open(device).unwrap().over(recording.board(&circuit, memory, Some(size))),
+            &simulated(device).over(recording.board(&circuit, memory, Some(size))),
             &program,
             size,
             40,
