@@ -129,8 +129,14 @@ impl<'g> Wire<'g> {
         let may_decide = |&(x, y): &(Bit, Bit)| x != y && x != Bit::Known(true) && y != Bit::Known(false);
         let Some(low) = pairs.iter().position(may_decide) else { return self.graph.truth(false) };
         let [a, b] = [a, b].map(|word| word.slice(low as u32, (high + 1 - low) as u32));
+        // Against a much narrower word, the high bits need only be zeros. That is quicker than a carry through them.
+        let narrow = a.trimmed().width().min(b.trimmed().width());
+        let is_lopsided = narrow + 8 <= a.width() && a.value().is_none() && b.value().is_none();
         match pairs[high] {
             (Bit::Known(_), Bit::Known(is_greater)) => self.graph.truth(is_greater),
+            _ if is_lopsided => {
+                a.above(narrow).eq(0) & (b.above(narrow).ne(0) | a.resize(narrow).lt(b.resize(narrow)))
+            }
             _ if low == high => !a & b,
             _ if a.value() == Some(0) => b.ne(0),
             _ if b.value() == Some(1) => a.eq(0),

@@ -11,7 +11,7 @@ use crate::{
     schedule::Scheduler,
 };
 use std::sync::Arc;
-use trefoil_ir::{Error, Module, Op, Result};
+use trefoil_ir::{Error, Loc, Module, Op, Result};
 use trefoil_netlist::{Graph, Library, identifier};
 use trefoil_passes::{analysis::Reaches, expand_math, prepare_with, simplify, unroll_sparingly};
 use trefoil_runtime::{DeviceState, Fingerprint, Program, Spec, with_large_stack};
@@ -55,7 +55,8 @@ impl Options {
     /// Those of the device that will run the circuit, unless `platform` names another.
     pub fn for_synthesis(spec: &Spec, platform: Option<&str>) -> Result<Self> {
         if spec.kind() != "fpga" {
-            return Err(spec.unknown_kind(["fpga"]));
+            let message = format!("only the device `fpga` makes circuits, and `{}` does not", spec.kind());
+            return Err(Error::invalid(&Loc::default(), message));
         }
         DeviceState::new(spec, &crate::device::KEYS)?;
         let options = Self::read(spec)?;
@@ -99,16 +100,19 @@ impl Circuit {
                             "with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}",
                             f.name
                         );
-                        let first = if percent == 100 {
-                            "raise `ii`".into()
-                        } else {
-                            format!("give an `ii`, which may fill more than {percent}% of the logic")
+                        let first = match options.interval {
+                            Some(..MAX_INTERVAL) => "raise `ii`, or ".into(),
+                            None if Self::build(program, &module, options, interval)
+                                .1
+                                .excess(available, 100)
+                                .is_none() =>
+                            {
+                                format!("give an `ii`, which may fill more than {percent}% of the logic, or ")
+                            }
+                            _ => String::new(),
                         };
-                        return Err(Error::unsupported(
-                            &f.loc,
-                            message,
-                            format!("{first}, or use fewer `lanes` or a larger platform"),
-                        ));
+                        let help = format!("{first}use fewer `lanes` or a larger platform");
+                        return Err(Error::unsupported(&f.loc, message, help));
                     }
                 }
             };

@@ -145,7 +145,11 @@ impl Platform {
         match text.parse::<toml::Table>().map_err(misread)?.get("version").and_then(toml::Value::as_integer) {
             Some(VERSION) => {}
             Some(other) => return Err(refuse(&format!("this Trefoil reads version {VERSION}, not {other}"))),
-            None => return Err(refuse(&format!("a platform description starts with `version = {VERSION}`"))),
+            None => {
+                return Err(refuse(&format!(
+                    "a platform description starts with `version = {VERSION}`, a number without quotes"
+                )));
+            }
         }
         let platform = Self { name: name.into(), ..toml::from_str(text).map_err(misread)? };
         platform.flaw().map_or(Ok(platform), |flaw| Err(refuse(flaw)))
@@ -160,6 +164,7 @@ impl Platform {
                 && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
         };
         let pins = self.pins.iter().flat_map(|pins| [&pins.clock, &pins.receive, &pins.transmit]);
+        let balls: Vec<_> = pins.clone().map(|ball| ball.to_ascii_uppercase()).collect();
         let mut words = [&self.part.name].into_iter().chain(&self.part.package).chain(pins);
         let baud = if let Connection::Uart { baud, .. } = self.link { baud } else { 1200 };
         let rules = [
@@ -179,6 +184,14 @@ impl Platform {
             (
                 !matches!(self.link, Connection::Uart { .. }) || ports == 1 && base == 0 && bytes <= 1 << 32,
                 "behind a `uart` link the memory has one port, starts at 0, and has 4 GiB at most",
+            ),
+            (
+                self.pins.as_ref().is_none_or(|pins| (8..=400).contains(&pins.clock_mhz)),
+                "`pins.clock_mhz` must be from 8 to 400, which is what the PLL takes",
+            ),
+            (
+                balls.iter().enumerate().all(|(at, ball)| !balls[..at].contains(ball)),
+                "the `pins` must differ",
             ),
             (
                 words.all(is_word),

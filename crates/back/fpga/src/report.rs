@@ -30,7 +30,7 @@ pub fn report(
         ),
         String::new(),
     ];
-    describe(schedule, 0, &mut lines);
+    describe(schedule, 0, false, &mut lines);
     let area: Vec<_> = area.named().into_iter().map(|(name, count)| format!("{count} {name}")).collect();
     let mut text = format!(
         "{}\n\nEstimated area: {}\n\nRegisters, after those of a Vitis kernel:\n",
@@ -68,27 +68,32 @@ pub fn report(
     text
 }
 
-fn describe(schedule: &Schedule, depth: usize, lines: &mut Vec<String>) {
-    let indent = "  ".repeat(depth);
+/// `has_one_thread` says that all its items belong to one run of its loop.
+fn describe(schedule: &Schedule, depth: usize, has_one_thread: bool, lines: &mut Vec<String>) {
+    let (indent, mut open_channels) = ("  ".repeat(depth), 0);
     for station in &schedule.stations {
         match &station.work {
             Work::Accesses(steps) => {
                 lines.extend(steps.iter().map(|step| format!("{indent}{}: {}", step.loc, route(step))))
             }
+            Work::Take(_) => open_channels += 1,
+            Work::Give(_) => open_channels -= 1,
             Work::Nest(nest) => {
+                // Between the ends of a channel there is one item of each thread.
+                let threads = if has_one_thread && open_channels > 0 { 1 } else { nest.threads };
                 let text = match &nest.step.action {
-                    Action::Loop(inner) => pace(inner, nest, station.room),
+                    Action::Loop(inner) => pace(inner, nest, threads, station.room),
                     _ => "the lanes take turns at this:".into(),
                 };
                 lines.push(format!("{indent}{}: {text}", nest.step.loc));
-                describe(&nest.schedule, depth + 1, lines);
+                describe(&nest.schedule, depth + 1, threads == 1, lines);
             }
             _ => {}
         }
     }
 }
 
-fn pace(inner: &Loop, nest: &Nest, room: u32) -> String {
+fn pace(inner: &Loop, nest: &Nest, threads: u32, room: u32) -> String {
     let (kind, schedule) = (if inner.is_parallel { "parallel loop" } else { "loop" }, &nest.schedule);
     if inner.kind == Kind::Solo {
         return "loop whose iterations run one after another, since they hold parallel loops or make arrays"
@@ -97,7 +102,7 @@ fn pace(inner: &Loop, nest: &Nest, room: u32) -> String {
     let mut limits = Vec::new();
     for (cycles, channel) in schedule.recurrences() {
         let cause = channel.map_or("knowing whether it goes on", |channel| &channel.name);
-        limits.push((cycles.div_ceil(nest.threads), format!("waiting {cycles} cycles for {cause}")));
+        limits.push((cycles.div_ceil(threads), format!("waiting {cycles} cycles for {cause}")));
     }
     let (mut coherent, mut words) = (0, 0);
     for station in &schedule.stations {
@@ -121,8 +126,8 @@ fn pace(inner: &Loop, nest: &Nest, room: u32) -> String {
     if interval > 1 {
         text += &format!(", limited by {cause}");
     }
-    if nest.threads > 1 {
-        text += &format!("; interleaves {} outer iterations, and keeps the order of {room}", nest.threads);
+    if threads > 1 {
+        text += &format!("; interleaves {threads} outer iterations, and keeps the order of {room}");
     }
     if schedule.stations.iter().any(|station| matches!(station.work, Work::Nest(_))) {
         text += "; what is inside it sets the pace";

@@ -225,22 +225,18 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
                     context.faults = Some(Stream::new(m, "no_fault", m.truth(true), none));
                     return items.stream.with(kept);
                 }
-                // With no last trip on its way, the head is still counting for the item that has failed.
-                let (lasts, ends) = (m.state("lasts_on_way", bits_for(context.room + 1), 0), moves & is_last);
-                m.update(lasts, starts_last ^ ends, ends.select(lasts - 1, lasts + 1));
-                m.assign(
-                    gives_up,
-                    items.stream.valid & !self.wire(&items, inner.again) & !is_last & lasts.eq(0),
-                );
-                let faults = Stream::new(
-                    m,
-                    "fault",
-                    ends,
+                let (again, fault) = (
+                    self.wire(&items, inner.again),
                     self.wires(&items, &inner.body.results[..inner.fault_results]),
                 );
-                let has_room = faults.ready;
-                context.faults = Some(faults.queued("faults", context.room));
-                return items.stream.when(has_room | !is_last).with(kept);
+                let [seen, passing] = items.stream.forked();
+                // With no last trip on its way, the head is still counting for the item that has ended.
+                let (lasts, ends) =
+                    (m.state("lasts_on_way", bits_for(context.room + 1), 0), seen.moves() & is_last);
+                m.update(lasts, starts_last ^ ends, ends.select(lasts - 1, lasts + 1));
+                m.assign(gives_up, seen.valid & !again & !is_last & lasts.eq(0));
+                context.faults = Some(seen.filter(is_last).with(fault).queued("faults", context.room));
+                return passing.with(kept);
             }
             _ => unreachable!("it is a tap"),
         }

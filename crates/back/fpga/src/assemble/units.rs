@@ -99,6 +99,8 @@ impl<'a, 'm> Units<'a, 'm> {
         let zeros = ty.bytes().ilog2();
         match access.route {
             Route::Cached { pattern, line_buffer, is_constant } => {
+                // Whether a window is done with an item takes too long to tell the stations around it.
+                let items = if access.types.len() > 1 { items.queued("windows", 2) } else { items };
                 let sites: Vec<_> =
                     items.fields.chunks(3).map(|site| vec![site[0], site[1].above(zeros)]).collect();
                 let requests = in_turn(items, &sites).queued("requests", 2);

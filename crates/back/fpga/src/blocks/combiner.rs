@@ -2,7 +2,11 @@
 //!
 //! An integer update sees the ones just before it by forwarding. A slower one waits until they have left its place.
 
-use super::{Ports, Stream, cache::place};
+use super::{
+    Ports, Stream,
+    cache::place,
+    walk::{Walk, walk},
+};
 use crate::logic::{Calculator, Number, Operators, delayed, delayed_flags};
 use trefoil_ir::{Binary, Op, Scalar};
 use trefoil_netlist::{Builder, Wire, bits_for};
@@ -39,12 +43,13 @@ fn build(m: &Builder, operators: &Operators, (op, ty, entries): (Binary, Scalar,
         updates.filter(enable).with(vec![place(address, place_bits), address, datum]).queued("updates", 2);
     let (has_update, [own_place, address, datum]) = (updates.valid, updates.parts());
 
-    // A walk sends an empty update to each place. That after a reset finds nothing worth keeping.
-    let (walk_at, is_used, is_known) =
-        (m.state("walk_at", place_bits + 1, 0), m.state("is_used", 1, 0), m.state("is_known", 1, 0));
-    let (is_walking, starts) = (!walk_at.top(), m.link("is_started", 1));
-    let valid = delayed_flags(m, "stage_valid", starts, 3 + latency);
-    let at = is_walking.select(walk_at.resize(place_bits), own_place);
+    // A visit is an empty update.
+    let [fills, filled, starts] = [("fills_place", 1), ("filled_place", place_bits), ("is_started", 1)]
+        .map(|(name, width)| m.link(name, width));
+    let Walk { visits, is_over } = walk(m, entries, m.input("flush_all", 1), fills, filled);
+    let ([visited, is_known], is_walking) = (visits.parts(), visits.valid);
+    let (valid, at) =
+        (delayed_flags(m, "stage_valid", starts, 3 + latency), is_walking.select(visited, own_place));
     let places: Vec<_> = std::iter::successors(Some(at), |&earlier| Some(m.delay("stage_place", earlier)))
         .take(3 + latency as usize)
         .collect();
@@ -53,15 +58,11 @@ fn build(m: &Builder, operators: &Operators, (op, ty, entries): (Binary, Scalar,
     let must_wait = if operator.is_some() { m.any((1..3 + latency).map(meets)) } else { m.truth(false) };
     let is_open = m.flag("is_open", always, evictions_waiting.lt(u128::from(EVICTIONS / 2))) & !must_wait;
     m.assign(starts, is_open & (is_walking | has_update));
-    m.update(is_used, updates.accept(is_open & !is_walking), 1);
-    m.update(is_known, starts & !is_walking, 1);
-    m.update(walk_at, starts & is_walking, walk_at + 1);
-    let walks = m.input("flush_all", 1) & is_used & !has_update & !is_walking;
-    m.update(walk_at, walks, 0);
-    m.update(is_used, walks, 0);
+    updates.accept(is_open & !is_walking);
+    visits.accept(is_open);
 
     let twice = |name, wire| m.delay_by(name, wire, 2);
-    let (is_real, counts) = (twice("is_real", !is_walking), twice("is_counted", is_known));
+    let (is_real, counts) = (twice("is_real", !is_walking), twice("is_counted", is_known | !is_walking));
     let (address, datum) = (twice("stage_address", address), twice("stage_datum", datum));
     let (table, new) = (
         m.memory("table_entries", 1 + address_bits + ty.bits(), entries.into()),
@@ -92,6 +93,8 @@ fn build(m: &Builder, operators: &Operators, (op, ty, entries): (Binary, Scalar,
     m.assign(new, delayed(m, "new_address", is_real.then(address), latency, now).then(value));
     table.write(valid.bit(2 + latency), places[2 + latency as usize], new);
 
+    m.assign(fills, valid.bit(2) & is_real & !is_filled);
+    m.assign(filled, places[2]);
     let evicts = valid.bit(2) & is_filled & counts & !is_hit;
     let evictions = Stream::pushed(m, "evictions", EVICTIONS, evicts, vec![old_address, old]);
     m.update(
@@ -99,6 +102,6 @@ fn build(m: &Builder, operators: &Operators, (op, ty, entries): (Binary, Scalar,
         evicts ^ evictions.moves(),
         evicts.select(evictions_waiting + 1, evictions_waiting - 1),
     );
-    m.output("is_clean", !(is_used | is_walking | has_update | evictions.valid | valid.above(1).ne(0)));
+    m.output("is_clean", is_over & !(has_update | evictions.valid | valid.above(1).ne(0)));
     evictions.output("out", &["address", "datum"]);
 }

@@ -2,7 +2,11 @@
 //!
 //! It acts as if each miss were served at once. So it never waits for one, and the table only has to follow in order.
 
-use super::{Stream, cache::place};
+use super::{
+    Stream,
+    cache::place,
+    walk::{Walk, walk},
+};
 use crate::logic::delayed_flags;
 use trefoil_netlist::Wire;
 
@@ -33,28 +37,29 @@ pub struct Directory<'m> {
     pub is_empty: Wire<'m>,
 }
 
-/// Takes `(line, whether it writes, further fields...)`. Once `flushes` holds and none comes, it empties all places.
+/// Takes `(line, whether it writes, further fields...)`. While `flushes` holds, it empties all places.
 pub fn directory<'m>(requests: Stream<'m>, places: u32, flushes: Wire<'m>) -> Directory<'m> {
     let (m, always, bits) = (requests.m, requests.m.truth(true), places.ilog2());
     let ([line, is_write], has_request) = (requests.parts(), requests.valid);
 
-    // A walk visits each place. That after a reset finds nothing worth keeping.
-    let (walk_at, is_used) = (m.state("walk_at", bits + 1, 0), m.state("is_used", 1, 0));
-    let is_walking = !walk_at.top();
-    let fields = [&[!is_walking], &requests.fields[2..]].concat();
-    let visits = Stream::new(m, "visit", is_walking | has_request, fields);
-    let (enters, walks) = (visits.moves(), flushes & is_used & !has_request & !is_walking);
-    m.update(is_used, requests.accept(visits.ready & !is_walking), 1);
-    m.update(is_used, walks, 0);
-    m.update(walk_at, enters & is_walking, walk_at + 1);
-    m.update(walk_at, walks, 0);
-    let waiting = visits.queued("waiting", ROOM);
+    let (fills, filled) = (m.link("fills_place", 1), m.link("filled_place", bits));
+    let Walk { visits, is_over } = walk(m, places, flushes, fills, filled);
+    let ([visited, is_known], is_walking) = (visits.parts(), visits.valid);
+    let entering = Stream::new(
+        m,
+        "entering",
+        is_walking | has_request,
+        [&[!is_walking], &requests.fields[2..]].concat(),
+    );
+    let enters = entering.moves();
+    visits.accept(entering.ready);
+    requests.accept(entering.ready & !is_walking);
+    let waiting = entering.queued("waiting", ROOM);
 
     let late = u32::from(places > LUT_RAM_PLACES);
     let valid = delayed_flags(m, "lookup_valid", enters, 2 + late);
     let width = line.width().max(bits);
-    let line =
-        m.delay("lookup_line", is_walking.select(walk_at.resize(bits).resize(width), line.resize(width)));
+    let line = m.delay("lookup_line", is_walking.select(visited.resize(width), line.resize(width)));
     let (at, is_request) = (place(line, bits), m.delay("lookup_is_request", !is_walking));
     let tags = m.memory("line_tags", 1 + width, places.into());
     tags.write(valid.bit(1), at, is_request.then(line));
@@ -70,7 +75,9 @@ pub fn directory<'m>(requests: Stream<'m>, places: u32, flushes: Wire<'m>) -> Di
         written.write(is_there, at, writes | is_hit & written.peek(at));
         written.peek(at)
     };
-    let is_known = m.flag("is_known", is_there & is_request, always);
+    m.assign(fills, is_there & is_request & !old.bit(0));
+    m.assign(filled, at);
+    let is_known = m.delay_by("lookup_is_known", is_known | !is_walking, 2 + late);
     let fields = vec![at, line, !is_hit, was_written & is_known & !is_hit, old.above(1)];
     let verdicts = Stream::pushed(m, "verdicts", ROOM, is_there, fields);
     let [place, line, is_miss, evicts, old_line] = verdicts.parts();
@@ -78,6 +85,6 @@ pub fn directory<'m>(requests: Stream<'m>, places: u32, flushes: Wire<'m>) -> Di
         Verdict { is_request: waiting.fields[0], place, line, is_miss, evicts, old_line },
         waiting.fields[1..].to_vec(),
     );
-    let is_empty = !(has_request | is_used | is_walking | waiting.valid);
+    let is_empty = is_over & !has_request & !waiting.valid;
     Directory { requests: Stream::join(vec![waiting, verdicts]).with(further), verdict, is_empty }
 }

@@ -13,6 +13,7 @@ pub mod reorder;
 pub mod sites;
 mod stream;
 pub mod sum;
+mod walk;
 pub mod writer;
 
 pub use stream::{Ports, Stream};

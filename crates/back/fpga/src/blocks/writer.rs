@@ -8,8 +8,8 @@ use super::{
 use crate::{flow::Order, platform::Memory};
 use trefoil_netlist::{Builder, Wire};
 
-/// The most words that are gathered at once, for stores across rows. Each flush takes as many cycles.
-const MAX_OPEN_WORDS: u32 = 512;
+/// The most words that are gathered at once, for stores across rows.
+const MAX_OPEN_WORDS: u32 = 1024;
 
 /// Takes items with an enable, a byte's address and a datum for each site. Later sites prevail.
 /// While `flushes` holds it keeps nothing back. It also gives whether it has announced all.

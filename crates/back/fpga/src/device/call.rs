@@ -8,7 +8,7 @@ use crate::{
 };
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Instant};
 use trefoil_ir::{Constant, Error, Function, Loc, Result, Scalar, Sketch};
-use trefoil_runtime::{Argument, DeviceState, Reservation, Results};
+use trefoil_runtime::{Argument, DeviceState, Reservation, Results, info};
 
 pub struct Call<'a> {
     state: &'a DeviceState,
@@ -119,7 +119,9 @@ impl<'a> Call<'a> {
         self.link.write_register(interface::CONTROL, interface::START)?;
         ledger.count_launches(1);
         self.wait(f)?;
-        ledger.count_cycles(self.read(self.registers.cycles, 64)?);
+        let cycles = self.read(self.registers.cycles, 64)?;
+        info!("`{}` took {cycles} cycles", f.name);
+        ledger.count_cycles(cycles);
         let results = interface.results.iter().zip(self.registers.results.clone());
         results.map(|(&ty, offset)| Ok(Constant::from_bits(ty, self.read(offset, ty.bits())?))).collect()
     }

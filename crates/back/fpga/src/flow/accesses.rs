@@ -1,13 +1,13 @@
 //! Loads, stores and updates, as steps on their routes.
 
 use super::{
-    Access, Action, Effect, LineBuffer, Order, Pattern, Route, Step,
+    Access, Action, Effect, LineBuffer, Pattern, Route,
     lower::{Datum, Lowering, Resource},
     routes::Usage,
 };
 use crate::{interface::Argument, logic::Number};
 use std::sync::Arc;
-use trefoil_ir::{Inst, Op, Scalar, Table, Value};
+use trefoil_ir::{Binary, Compare, Inst, Op, Scalar, Table, Value};
 use trefoil_netlist::Wire;
 
 impl<'g> Lowering<'_, 'g> {
@@ -21,24 +21,39 @@ impl<'g> Lowering<'_, 'g> {
                 self.calculator.look_up(table, ty, index)
             }
             (Op::Load(_), _) => self.load_in_window(inst, address).unwrap_or_else(|| {
-                let (enable, loaded) = (self.enable(), self.source(8 * ty.bytes() as u32));
+                let (enable, loaded) = (self.may_load(inst), self.source(8 * ty.bytes() as u32));
                 self.issue_loads(inst, &[[enable, address]], vec![loaded]);
                 loaded
             }),
             (op, _) => {
                 let effect = if let Op::Accumulate(op) = *op { Effect::Update(op) } else { Effect::Store };
-                let elements = self.number(data.operands[1]).range.high + 1;
-                let is_swept = self.is_swept();
-                self.write(
-                    self.roots.class(array),
-                    (effect, self.strides.order(f, inst, is_swept)),
-                    (address, elements),
-                    self.number(data.operands[2]),
-                );
+                let (class, value) = (self.roots.class(array), self.number(data.operands[2]));
+                match self.usage(inst) {
+                    Usage::Streamed { .. } => self.stream(inst, address, value),
+                    _ => self.write(
+                        class,
+                        effect,
+                        (address, self.number(data.operands[1]).range.high + 1),
+                        value,
+                    ),
+                }
                 return Vec::new();
             }
         };
         vec![Number::new(ty, if ty == Scalar::Bool { bytes.ne(0) } else { bytes })]
+    }
+
+    /// A load does not wait to learn whether its iteration is surplus. So it must keep within its array by itself.
+    pub fn may_load(&mut self, load: Inst) -> Wire<'g> {
+        let (f, scope) = (self.f, self.scope());
+        let enable = scope.path & !scope.fault.happened;
+        if scope.is_surplus.value().is_some() {
+            return enable;
+        }
+        let [array, index] = [0, 1].map(|at| f[load].operands[at]);
+        let parts = f.scalar(array).bytes() / f.accessed_type(&f[load]).bytes();
+        let length = self.calculator.binary_int(Binary::Mul, self.datum(array)[1], parts.into());
+        enable & self.calculator.compare(Compare::Lt, self.number(index), length)
     }
 
     /// Arrays are aligned to their elements, so the low bits are zeros.
@@ -81,62 +96,35 @@ impl<'g> Lowering<'_, 'g> {
         );
     }
 
-    /// The address is that of one among so many elements.
+    /// A write that is not streamed. The address is that of one among so many elements.
     pub fn write(
         &mut self,
         class: Value,
-        (effect, order): (Effect, Order),
+        effect: Effect,
         (address, elements): (Wire<'g>, i128),
         value: Number<'g>,
     ) {
         let inputs = vec![self.enable(), address, value.wire.resize(8 * value.ty.bytes() as u32)];
-        let access =
-            |route| Action::Access(Access { array: self.array_name(class), route, types: vec![value.ty] });
-        match self.usage_of(class) {
+        let (route, uses) = match self.usage_of(class) {
             Usage::Combined(op) => {
                 // Twice as many places as elements keep those apart, wherever the array starts.
-                let entries = ((2 * elements).clamp(16, (self.memory.cache_bytes / 16).into()) as u32)
-                    .next_power_of_two();
-                self.step(access(Route::Combined { op, entries }), inputs, Vec::new(), &[]);
+                let entries = (2 * elements).clamp(16, (self.memory.cache_bytes / 16).into()) as u32;
+                (Route::Combined { op, entries: entries.next_power_of_two() }, None)
             }
             Usage::Coherent { is_shared } => {
-                self.step(
-                    access(Route::Coherent { effect, is_shared }),
-                    inputs,
-                    Vec::new(),
-                    &[(Resource::Arrays(class), true)],
-                );
+                (Route::Coherent { effect, is_shared }, Some((Resource::Arrays(class), true)))
             }
-            _ => {
-                let new = Step {
-                    action: access(Route::Streamed(order)),
-                    inputs: Vec::new(),
-                    outputs: Vec::new(),
-                    after: Vec::new(),
-                    loc: self.loc.clone(),
-                };
-                let step = self.scope().stores.entry(class).or_insert(new);
-                if let (Action::Access(access), false) = (&mut step.action, step.inputs.is_empty()) {
-                    access.types.push(value.ty);
-                }
-                step.inputs.extend(inputs);
-            }
-        }
-    }
-
-    /// Makes the steps of the streamed stores, at the end of their body.
-    pub fn issue_stores(&mut self) {
-        for (class, Step { action, inputs, loc, .. }) in std::mem::take(&mut self.scope().stores) {
-            self.loc = loc;
-            self.step(action, inputs, Vec::new(), &[(Resource::Arrays(class), true)]);
-        }
+            _ => unreachable!("the array is written, and not streamed"),
+        };
+        let access = Access { array: self.array_name(class), route, types: vec![value.ty] };
+        self.step(Action::Access(access), inputs, Vec::new(), uses.as_slice());
     }
 
     pub fn usage(&self, access: Inst) -> Usage {
         self.usage_of(self.roots.class(self.f[access].operands[0]))
     }
 
-    fn usage_of(&self, class: Value) -> Usage {
+    pub fn usage_of(&self, class: Value) -> Usage {
         self.routes.as_ref().map_or(Usage::Coherent { is_shared: true }, |routes| routes.usages[&class])
     }
 
@@ -145,7 +133,7 @@ impl<'g> Lowering<'_, 'g> {
     }
 
     /// Whether the items of the current body come in order, as in a sweep or in the body of the lanes themselves.
-    fn is_swept(&self) -> bool {
+    pub fn is_swept(&self) -> bool {
         let scope = &self.scopes[self.scopes.len() - 1];
         scope.is_sweep || self.scopes.len() > 1 && scope.is_first.value().is_some()
     }

@@ -1,7 +1,7 @@
 //! New arrays. Those of a parallel loop's iteration lie in a *frame* that it holds meanwhile. The host makes the others.
 
 use super::{
-    Action, Effect, Order,
+    Action, Effect,
     lower::{Datum, Lowering, Resource},
     routes::loops_around,
 };
@@ -81,7 +81,7 @@ impl<'g> Lowering<'_, 'g> {
         self.for_each(pitch / WORD.bytes(), |this, index| {
             this.write(
                 class,
-                (Effect::Store, Order::Forwards),
+                Effect::Store,
                 (this.address(address, index.wire, WORD), index.range.high + 1),
                 this.int(WORD, 0),
             );

@@ -4,11 +4,11 @@ use super::{
     Access, Action, Body, Carry, Kind, Loop, Route, Sum,
     faults::Fault,
     lower::{Lowering, Resource, Scope, choose},
+    recurrences::has_slow_recurrence,
     routes::Routes,
 };
 use crate::logic::{Number, leaves};
-use foldhash::HashSet;
-use trefoil_ir::{Binary, Compare, Function, Inst, Op, Scalar, Value};
+use trefoil_ir::{Binary, Compare, Inst, Op, Scalar, Value};
 use trefoil_netlist::Wire;
 use trefoil_passes::analysis::Range;
 
@@ -16,11 +16,11 @@ use trefoil_passes::analysis::Range;
 pub struct Head<'g> {
     pub kind: Kind,
     pub is_parallel: bool,
-    /// A loop without bounds runs at least once.
+    /// A loop without bounds runs at least once. A sweep has some.
     pub bounds: Option<[Number<'g>; 2]>,
     /// Whether it stands for one of the IR's, and is not a part of that which Trefoil has made up.
     pub is_users: bool,
-    /// Whether an iteration may meet a fault after which the next must not start.
+    /// Whether an iteration may end the loop, by a fault or by leaving it, so that later ones must have no effect.
     pub is_strict: bool,
 }
 
@@ -52,9 +52,9 @@ impl<'g> Lowering<'_, 'g> {
         let lower = |this: &mut Self| {
             let kind = match bounds {
                 _ if is_solo => Kind::Solo,
-                Some(_) if f.runs_every_trip(data) && !(has_threads && this.keeps_waiting(inst)) => {
-                    Kind::Sweep
-                }
+                _ if f.runs_every_trip(data) && !(has_threads && this.keeps_waiting(inst)) => Kind::Sweep,
+                // With nothing else to do, it pays to guess that the loop goes on.
+                _ if !has_threads && !this.keeps_waiting(inst) => Kind::Sweep,
                 _ => {
                     let is_shared = |bound: &Number| {
                         this.sources.depth(bound.wire)
@@ -66,7 +66,9 @@ impl<'g> Lowering<'_, 'g> {
                     }
                 }
             };
-            let is_strict = f.contains(region, |op| matches!(op, Op::Check(..)));
+            let is_strict = !f.runs_every_trip(data) || f.contains(region, |op| matches!(op, Op::Check(..)));
+            let endless = || [0, u64::MAX].map(|bound| this.int(Scalar::U64, bound.into()));
+            let bounds = bounds.or((kind == Kind::Sweep).then(endless));
             this.repeat(
                 Head { kind, is_parallel: false, bounds, is_users: true, is_strict },
                 |this, index| {
@@ -119,8 +121,7 @@ impl<'g> Lowering<'_, 'g> {
             self.sync();
         }
         let before = self.scope().body.steps.len().checked_sub(1);
-        self.routes =
-            Some(Routes::new(self.f, &self.roots, &self.strides, inst, self.scopes.len() as u32 - 1));
+        self.routes = Some(Routes::new(self, inst));
         let lowered = lower(self);
         self.routes = None;
         self.scope().body.steps.last_mut().expect("a loop is a step").after.extend(before);
@@ -163,39 +164,18 @@ impl<'g> Lowering<'_, 'g> {
         let range = Range { low: start.range.low, high: start.range.low.max(end.range.high - 1) };
         let ((index, number), is_first, mark) =
             (self.unknown(start.ty, range), self.source(1), self.source(1));
-        // A sweep starts trips before it knows how earlier ones end, and so must pass their faults on.
-        let faulted = (*kind == Kind::Sweep).then(|| self.source(1));
-        let has_faulted = faulted.map_or(self.graph.truth(false), |faulted| faulted & !is_first);
         self.scope().is_first = is_first;
-        self.scope().path = if head.is_strict { path & !has_faulted } else { path };
-        let ending = iteration(self, number);
-        let own = self.scope().fault.clone();
-        if let Some(faulted) = faulted.filter(|_| own.happened.value() != Some(0)) {
-            let words = own
-                .words
-                .iter()
-                .map(|&word| if word.value().is_some() { word } else { self.source(word.width()) })
-                .collect();
-            let earlier = Fault { happened: has_faulted, words };
-            self.scope().fault = earlier.or(&own);
-            self.name(faulted, "fault");
-            let pairs = [faulted].into_iter().chain(earlier.words).zip(self.scope().fault.wires());
-            pairs
-                .filter(|(previous, _)| previous.value().is_none())
-                .for_each(|(previous, next)| self.carry(previous, next));
-        } else if let Some(faulted) = faulted {
-            self.carry(faulted, self.graph.truth(false));
-        }
-        let is_sound = !self.scope().fault.happened;
-        let (again, next_index, inputs) = match kind {
-            Kind::Sweep => {
-                (is_sound, index.resize(0), vec![start.wire, !path | is_last(start), end.wire - 2])
-            }
-            _ => {
-                let goes_on =
-                    self.graph.all(ending.again.into_iter().chain(bounds.map(|_| !is_last(number))));
-                (path & goes_on & is_sound, index + u128::from(bounds.is_some()), vec![start.wire])
-            }
+        let (ending, goes_on) = if *kind == Kind::Sweep {
+            self.sweep_trip(head.is_strict, |this| iteration(this, number))
+        } else {
+            let ending = iteration(self, number);
+            let goes_on = ending.again.into_iter().chain(bounds.map(|_| !is_last(number)));
+            (ending, path & self.graph.all(goes_on))
+        };
+        let again = goes_on & !self.scope().fault.happened;
+        let (next_index, inputs) = match kind {
+            Kind::Sweep => (index.resize(0), vec![start.wire, !path | is_last(start), end.wire - 2]),
+            _ => (index + u128::from(bounds.is_some()), vec![start.wire]),
         };
         let inputs = (0..)
             .zip(inputs)
@@ -228,14 +208,58 @@ impl<'g> Lowering<'_, 'g> {
         results
     }
 
+    /// A sweep starts trips before it knows how earlier ones end, and so must pass on the fault or the results of the
+    /// one that ends it. This also gives whether no trip has left the loop so far.
+    fn sweep_trip(
+        &mut self,
+        is_strict: bool,
+        trip: impl FnOnce(&mut Self) -> Ending<'g>,
+    ) -> (Ending<'g>, Wire<'g>) {
+        let (faulted, left, is_first) =
+            (self.source(1), self.source(is_strict.into()), self.scope().is_first);
+        let (has_faulted, has_left) = (faulted & !is_first, left.resize(1) & !is_first);
+        if is_strict {
+            self.scope().is_surplus = has_faulted | has_left;
+        }
+        let mut ending = trip(self);
+        let ends = ending.again.map_or(self.graph.truth(false), |again| !again);
+        let has_left = if ends.value() == Some(0) { ends } else { has_left };
+        if is_strict {
+            self.name(left, "leaving");
+            self.carry(left, has_left | ends);
+        }
+        for result in ending.results.iter_mut().filter(|_| ends.value() != Some(0)) {
+            let (previous, final_result) = self.unknown(result.ty, result.range);
+            *result = final_result.or_else(has_left, *result);
+            self.carry(previous, result.wire);
+        }
+
+        let Fault { happened, words } = self.scope().fault.clone();
+        let own = Fault { happened: happened & !has_left, words };
+        if own.happened.value() == Some(0) {
+            self.carry(faulted, own.happened);
+        } else {
+            let keep =
+                |&word: &Wire<'g>| if word.value().is_some() { word } else { self.source(word.width()) };
+            let earlier = Fault { happened: has_faulted, words: own.words.iter().map(keep).collect() };
+            self.scope().fault = earlier.or(&own);
+            self.name(faulted, "fault");
+            let pairs = [faulted].into_iter().chain(earlier.words).zip(self.scope().fault.wires());
+            pairs
+                .filter(|(previous, _)| previous.value().is_none())
+                .for_each(|(previous, next)| self.carry(previous, next));
+        }
+        (ending, !(has_left | ends))
+    }
+
     /// Ends the current body. If its iterations keep their order, so do their uses of each resource.
     pub fn close(&mut self, results: &[Number<'g>], keeps_order: bool) -> Closed<'g> {
         self.issue_stores();
         let Scope { mut body, fault, users, .. } = self.scopes.pop().expect("a body is open");
         for (&resource, users) in users.iter().filter(|(_, users)| keeps_order && users.writer.is_some()) {
-            // One stream of stores keeps its order by itself.
+            // A stream of stores keeps its order by itself, and no load sees it.
             if !matches!(
-                body.steps[users.steps[0]].action,
+                body.steps[users.steps[users.steps.len() - 1]].action,
                 Action::Access(Access { route: Route::Streamed(_), .. })
             ) {
                 let name = match resource {
@@ -260,42 +284,4 @@ impl<'g> Lowering<'_, 'g> {
         let uses = users.iter().map(|(&resource, users)| (resource, users.writer.is_some())).collect();
         Closed { body, outputs, results, fault, uses }
     }
-}
-
-/// Whether a carried value depends on an earlier one through more than the simplest integer operations.
-fn has_slow_recurrence(f: &Function, inst: Inst) -> bool {
-    let (region, carried) = (f[inst].regions[0], f[inst].results.len());
-    let mut dependent: HashSet<Value> = f[region].params.iter().rev().take(carried).copied().collect();
-    let mut late = HashSet::default();
-    for data in f[region].insts.iter().map(|&inst| &f[inst]) {
-        let uses = || data.operands.iter().copied().chain(data.regions.iter().flat_map(|&arm| f.uses(arm)));
-        let is_slow = |op: &Op| !op.is_cheap() || matches!(op, Op::Binary(Binary::Mul | Binary::MulHigh));
-        let computes_floats = data.op != Op::Select
-            && uses().any(|value| f.scalar(value).is_float() && dependent.contains(&value));
-        if uses().any(|value| dependent.contains(&value)) {
-            dependent.extend(&data.results);
-            if is_slow(&data.op) || computes_floats || uses().any(|value| late.contains(&value)) {
-                late.extend(data.results.iter().copied());
-            }
-        }
-    }
-    let decides =
-        |inst: Inst| matches!(f[inst].op, Op::Check(..)) && depends_on_a_load(f, f[inst].operands[0], inst);
-    f[region].yields.iter().any(|value| late.contains(value)) || f.walk(region).any(decides)
-}
-
-/// Whether a check's condition comes, within a few steps, from a load of the same iteration.
-fn depends_on_a_load(f: &Function, condition: Value, check: Inst) -> bool {
-    let mut values = vec![condition];
-    for _ in 0..4 {
-        let producers = values
-            .iter()
-            .filter_map(|&value| f.producer(value))
-            .filter(|inst| inst.parent == f[check].parent);
-        if producers.clone().any(|inst| matches!(inst.op, Op::Load(_))) {
-            return true;
-        }
-        values = producers.flat_map(|inst| inst.operands.iter().copied()).collect();
-    }
-    false
 }

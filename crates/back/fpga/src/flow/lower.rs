@@ -6,6 +6,7 @@ use super::{
     narrow::narrow,
     routes::Routes,
     sizes::parts_of_indices,
+    stores::Store,
     strides::Strides,
     windows::Window,
 };
@@ -18,7 +19,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use trefoil_ir::{Constant, Function, Inst, Loc, Module, Op, Region, Scalar, Type, Value};
 use trefoil_netlist::{Graph, Net, Wire};
-use trefoil_passes::analysis::{Range, Roots};
+use trefoil_passes::analysis::{Footprints, Range, Ranges, Roots};
 use trefoil_runtime::Site;
 
 /// A scalar, or an array's address and length.
@@ -32,6 +33,7 @@ pub struct Lowering<'a, 'g> {
     /// The classes that are written or made at all.
     pub written: HashSet<Value>,
     pub strides: Strides,
+    pub footprints: Footprints<'a>,
     pub memory: Memory,
     pub lanes: u32,
     pub calculator: Calculator<'a>,
@@ -73,14 +75,16 @@ pub struct Scope<'g> {
     /// Whether the program comes this way, unless it has met a fault in this body.
     pub path: Wire<'g>,
     pub fault: Fault<'g>,
+    /// Whether an earlier iteration has ended the loop. A sweep starts trips before it knows.
+    pub is_surplus: Wire<'g>,
     pub is_first: Wire<'g>,
     /// Whether each item is the iteration after the one before.
     pub is_sweep: bool,
     /// The IR's loops around it.
     pub loops: u32,
     pub users: IndexMap<Resource, Users>,
-    /// The streamed stores of each class, which become one step when the body ends.
-    pub stores: IndexMap<Value, Step<'g>>,
+    /// The streamed stores of each class, which become steps when the body ends.
+    pub stores: IndexMap<Value, Vec<Store<'g>>>,
     /// The window that each load is part of.
     pub windows: HashMap<Inst, usize>,
     pub open_windows: Vec<Window<'g>>,
@@ -96,7 +100,7 @@ pub fn lower<'a, 'g>(
     has_any_sizes: bool,
 ) -> Flow<'g> {
     let f = module.functions.values().next_back().expect("a module has an entry");
-    let roots = Roots::new(f);
+    let (roots, ranges) = (Roots::new(f), Ranges::new(f));
     let made = f
         .walk(f.body)
         .filter(|&inst| matches!(f[inst].op, Op::Alloc(_)))
@@ -107,6 +111,7 @@ pub fn lower<'a, 'g>(
         written: made.chain(roots.written(f, f.body)).collect(),
         roots,
         strides: Strides::new(f),
+        footprints: Footprints::new(f, &ranges),
         memory,
         lanes,
         calculator,
@@ -147,6 +152,7 @@ impl<'g> Scope<'g> {
             body: Body::default(),
             path,
             fault: Fault::none(path.graph),
+            is_surplus: path.graph.truth(false),
             is_first,
             is_sweep,
             loops,
@@ -165,7 +171,7 @@ impl<'a, 'g> Lowering<'a, 'g> {
 
     /// Whether the current instruction runs.
     pub fn enable(&mut self) -> Wire<'g> {
-        self.scope().path & !self.scope().fault.happened
+        self.scope().path & !self.scope().fault.happened & !self.scope().is_surplus
     }
 
     /// A new source of the current body.

@@ -10,8 +10,10 @@ mod loops;
 mod lower;
 mod narrow;
 mod parallel;
+mod recurrences;
 mod routes;
 mod sizes;
+mod stores;
 mod strides;
 mod windows;
 
@@ -176,7 +178,7 @@ pub struct Loop<'g> {
     pub is_first: Wire<'g>,
     /// For a sweep, whether the item is the last. For a ring, its place among those that have entered.
     pub mark: Wire<'g>,
-    /// Whether another trip may follow. A sweep only uses it to give up after a fault.
+    /// Whether another trip may follow. A sweep only uses it to give up.
     pub again: Wire<'g>,
     pub next_index: Wire<'g>,
     /// How many of the results, from the first, describe a fault.

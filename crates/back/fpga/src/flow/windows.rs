@@ -77,7 +77,7 @@ impl<'g> Lowering<'_, 'g> {
 
     /// The bytes that a load gives, if it is part of a window. The last to be reached makes the step.
     pub fn load_in_window(&mut self, load: Inst, address: Wire<'g>) -> Option<Wire<'g>> {
-        let (enable, scope) = (self.enable(), self.scope());
+        let (enable, scope) = (self.may_load(load), self.scope());
         let (is_first, window) = (scope.is_first, &mut scope.open_windows[*scope.windows.get(&load)?]);
         let at = window.loads.iter().position(|&member| member == load).expect("it is a member");
         let (is_passed, value) = match window.neighbours.get(at) {

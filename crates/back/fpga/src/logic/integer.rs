@@ -67,7 +67,13 @@ pub fn binary<'g>(op: Binary, a: Number<'g>, b: Number<'g>, timing: Timing) -> N
 
 /// The values that [`binary`] may give.
 pub fn result_range(op: Binary, a: Number, b: Number) -> Range {
+    // The simplifier subtracts a constant by adding its complement, so all sums may wrap alike.
+    let wrapped = |Range { low, high }| {
+        let excess = (low - a.ty.min_int()) >> a.ty.bits() << a.ty.bits();
+        Range { low: low - excess, high: high - excess }
+    };
     Range::of_binary(op, a.ty, a.range, b.range)
+        .map(|range| if matches!(op, Binary::Add | Binary::Sub) { wrapped(range) } else { range })
         .filter(|range| range.fits(a.ty))
         .unwrap_or(Range::of_type(a.ty))
 }

@@ -42,6 +42,8 @@ pub struct Timetable<'g> {
     pub pace: Pace,
     /// The stage of the outputs.
     pub latency: u32,
+    /// Whether items keep the pace's distance, so that one register holds a value for several stages.
+    pub is_paced: bool,
     pub(super) times: HashMap<Net, Time>,
     /// For each call that shares its operator, which instance of that it uses.
     pub(super) units: HashMap<Net, usize>,
@@ -73,9 +75,16 @@ impl<'g> Logic<'g> {
     }
 
     pub fn timetable(self, operators: &Operators, pace: Pace) -> Timetable<'g> {
-        let mut table =
-            Timetable { logic: self, pace, latency: 0, times: HashMap::default(), units: HashMap::default() };
+        let mut table = Timetable {
+            logic: self,
+            pace,
+            latency: 0,
+            is_paced: false,
+            times: HashMap::default(),
+            units: HashMap::default(),
+        };
         table.place_early(operators);
+        table.is_paced = !table.units.is_empty();
         let ends = all_leaves(table.logic.outputs.iter().copied())
             .into_iter()
             .map(|leaf| table.time(leaf, operators.timing));
@@ -110,7 +119,7 @@ impl<'g> Timetable<'g> {
     /// The cycles between two items.
     pub fn interval(&self) -> u32 {
         match self.pace {
-            Pace::Every(interval) if !self.units.is_empty() => interval,
+            Pace::Every(interval) if self.is_paced => interval,
             _ => 1,
         }
     }

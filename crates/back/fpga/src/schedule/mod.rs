@@ -111,6 +111,17 @@ impl<'f, 'g> Scheduler<'f, 'g> {
         let nests =
             body.steps.iter().map(|step| step.body().map(|inner| self.nest(step, inner, place))).collect();
         let mut schedule = self.arrange(Tasks::new(self, body, place, nests), place);
+        if place.nest.is_none_or(|nest| nest.kind == Kind::Sweep)
+            && schedule.channels.is_empty()
+            && schedule.is_paced()
+        {
+            for station in &mut schedule.stations {
+                if let Work::Logic(timetable) = &mut station.work {
+                    timetable.is_paced = true;
+                    (station.latency, station.room) = self.measure(&station.work);
+                }
+            }
+        }
         let is_outer = |leaf: &Wire| self.flow.sources.depth(*leaf) < place.depth;
         schedule.needs = all_leaves(
             schedule.stations.iter().flat_map(|station| &station.inputs).copied().filter(is_outer),
@@ -208,6 +219,15 @@ impl<'f, 'g> Scheduler<'f, 'g> {
 impl Schedule<'_, '_> {
     pub fn latency(&self) -> u32 {
         self.stations.iter().map(|station| station.latency).sum()
+    }
+
+    /// Whether shared operators slow it down, so that its other logic has time to spare.
+    fn is_paced(&self) -> bool {
+        self.stations.iter().any(|station| match &station.work {
+            Work::Logic(timetable) => timetable.is_paced,
+            Work::Nest(nest) => matches!(nest.step.action, Action::Loop(_)) && nest.schedule.is_paced(),
+            _ => false,
+        })
     }
 
     /// The cycles from each iteration to the next of the same outer item, and the channel that demands them, if any.

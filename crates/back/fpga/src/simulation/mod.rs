@@ -32,7 +32,7 @@ pub enum Engine {
     Netlist,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Settings {
     pub engine: Engine,
     /// Whether each channel of each bus stalls at random. A netlist then also starts from random state.

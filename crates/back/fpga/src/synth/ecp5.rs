@@ -14,6 +14,9 @@ impl Synthesis<'_> {
         let (&Connection::Uart { baud, .. }, Some(pins), Some(package)) =
             (&platform.link, &platform.pins, &platform.part.package)
         else {
+            if self.goal < Goal::Bitstream {
+                return self.count_cells(lines);
+            }
             let message =
                 format!("`{}` needs a `uart` link, `pins` and a `package` for a bitstream", platform.name);
             return Err(Error::invalid(&Loc::default(), message));
@@ -24,21 +27,29 @@ impl Synthesis<'_> {
             &format!("{}\n{}", include_str!("top.v").replace("BOARD", &board.name), verilog(&board)),
         )?);
         lines.push(self.write("top.lpf", &constraints(pins))?);
-        if self.goal == Goal::Hdl {
-            return Ok(());
+        if self.goal < Goal::Bitstream {
+            return self.count_cells(lines);
         }
+        let [from, to] = [pins.clock_mhz, platform.clock_mhz].map(|mhz| mhz.to_string());
+        self.tool(
+            "choosing the clock's dividers",
+            "ecppll",
+            &["--clkin", &from, "--clkout0", &to, "--file", "pll.v"],
+        )?;
+        self.count_cells(lines)?;
+        self.route(package, lines)
+    }
 
-        // Without its board the core is counted alone.
-        let script = if self.goal == Goal::Area {
-            format!("read_verilog {0}.v\nsynth_ecp5 -abc9 -nowidelut -top {0}", core.name)
-        } else {
-            let [from, to] = [pins.clock_mhz, platform.clock_mhz].map(|mhz| mhz.to_string());
-            self.tool(
-                "choosing the clock's dividers",
-                "ecppll",
-                &["--clkin", &from, "--clkout0", &to, "--file", "pll.v"],
-            )?;
-            "read_verilog top.v pll.v\nsynth_ecp5 -abc9 -nowidelut -top top -json top.json".into()
+    fn count_cells(&self, lines: &mut Vec<String>) -> Result<()> {
+        let script = match self.goal {
+            Goal::Hdl => return Ok(()),
+            // Without its board the core is counted alone.
+            Goal::Area => {
+                format!("read_verilog {0}.v\nsynth_ecp5 -abc9 -nowidelut -top {0}", self.circuit.core.name)
+            }
+            Goal::Bitstream => {
+                "read_verilog top.v pll.v\nsynth_ecp5 -abc9 -nowidelut -top top -json top.json".into()
+            }
         };
         let cells = self.yosys(&script)?;
         // A carry cell takes two tables, and a small RAM six.
@@ -48,7 +59,7 @@ impl Synthesis<'_> {
         lines.push(format!(
             "area: {luts} LUTs, {flip_flops} flip-flops, {multipliers} multipliers, {blocks} blocks of RAM"
         ));
-        if self.goal == Goal::Bitstream { self.route(package, lines) } else { Ok(()) }
+        Ok(())
     }
 
     fn route(&self, package: &str, lines: &mut Vec<String>) -> Result<()> {
@@ -57,8 +68,19 @@ impl Synthesis<'_> {
             format!("--{}", part.name),
             [part.speed.unwrap_or(6), self.seed].map(|number| number.to_string()),
         );
-        let choices =
-            [&device, "--package", package, "--speed", &speed, "--seed", &seed, "--timing-allow-fail"];
+        // This placer takes half the time of the usual one, and reaches a higher clock.
+        let choices = [
+            &device,
+            "--package",
+            package,
+            "--speed",
+            &speed,
+            "--seed",
+            &seed,
+            "--placer",
+            "static",
+            "--timing-allow-fail",
+        ];
         let files =
             ["--json", "top.json", "--lpf", "top.lpf", "--textcfg", "top.config", "--report", "timing.json"];
         self.tool("placing and routing", "nextpnr-ecp5", &[&choices[..], &files].concat())?;

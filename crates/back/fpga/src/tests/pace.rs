@@ -21,6 +21,12 @@ fn each_kind_of_loop_starts_a_trip_in_most_cycles() {
         ("mirror", flat, flat),
         ("turn", square, flat),
         ("chase", 200, 200 * 80),
+        ("planes", flat, flat),
+        ("pairs", flat, flat),
+        ("running_sum", flat, flat),
+        ("compact", flat, flat),
+        ("search", flat, flat),
+        ("rounds", flat / 2, 8 * flat),
         ("gather", flat, flat),
         ("total", flat, flat),
         ("histogram", flat, flat),
@@ -32,6 +38,14 @@ fn each_kind_of_loop_starts_a_trip_in_most_cycles() {
         let rate = steps_per_cycle("fpga", name, size, steps);
         assert!((0.85..1.05).contains(&rate), "{name}: {rate}");
     }
+}
+
+#[test]
+fn trips_that_were_started_in_vain_neither_store_nor_fault() {
+    let (device, search) = (simulated("fpga,stalls=random"), program("search"));
+    let faults: Vec<_> =
+        (0..40).map(|size| assert_right(&device, &search, size, 32).results.is_err()).collect();
+    assert!(!faults[20] && faults[39]);
 }
 
 #[test]

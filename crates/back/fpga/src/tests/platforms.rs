@@ -27,6 +27,8 @@ fn mistakes_are_named() {
         ("width = 64", "width = 48", "`memory.width` must be"),
         ("\"ecp5\"", "\"ice40\"", "unknown variant `ice40`"),
         ("\"G2\"", "\"G2\\\"; exit\"", "may only have letters"),
+        ("clock_mhz = 25", "clock_mhz = 0", "`pins.clock_mhz` must be"),
+        ("\"L4\"", "\"m1\"", "must differ"),
         ("2_000_000", "50_000_000", "`link.baud`"),
     ] {
         let error = Platform::parse("board.toml", &ULX3S.replace(right, wrong)).unwrap_err().to_string();
