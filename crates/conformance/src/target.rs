@@ -38,7 +38,8 @@ impl Target {
 
     /// Whether it has a cap, and would put what is larger in batches if it could.
     pub fn streams_under_a_cap(&self) -> bool {
-        let has_own_memory = ["simulator", "opencl", "cuda"].iter().any(|kind| self.name.starts_with(kind));
+        let has_own_memory =
+            ["simulator", "opencl", "cuda", "fpga"].iter().any(|kind| self.name.starts_with(kind));
         has_own_memory && self.device.state().ledger().headroom().is_some()
     }
 

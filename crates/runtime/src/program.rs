@@ -49,6 +49,14 @@ impl Program {
         Self { function: Arc::new(function), dump: self.dump, slots: Arc::default() }
     }
 
+    /// A program of a function that was made from this one's, and is still in core form and without calls.
+    ///
+    /// # Safety
+    /// It only gets arguments with which no access leaves its array.
+    pub unsafe fn derived(&self, function: Function) -> Self {
+        Self { dump: self.dump.within(&function.name), function: Arc::new(function), slots: Arc::default() }
+    }
+
     /// The normalised function.
     #[inline]
     pub fn function(&self) -> &Function {

@@ -11,6 +11,7 @@ use crate::{
     schedule::Scheduler,
 };
 use std::sync::Arc;
+use trefoil_envelope::Batches;
 use trefoil_ir::{Error, Loc, Module, Op, Result};
 use trefoil_netlist::{Graph, Library, identifier};
 use trefoil_passes::{analysis::Reaches, expand_math, prepare_with, simplify, unroll_sparingly};
@@ -36,6 +37,8 @@ pub struct Options {
     fast_math: bool,
     /// Whether a size that indices are made of may be greater than the memory has bytes.
     pub(crate) has_any_sizes: bool,
+    /// Whether all calls run in batches, so that the circuit is that of a batch.
+    pub(crate) is_batched: bool,
 }
 
 /// A program as hardware.
@@ -63,13 +66,22 @@ impl Options {
         Ok(Self { platform: platform.map_or(Ok(options.platform), Platform::find)?, ..options })
     }
 
+    pub(crate) fn batches(&self, program: &Program) -> Result<Batches> {
+        with_large_stack(|| {
+            Ok(Batches::new(&prepare_with(program.function(), self.fast_math, unroll_sparingly).0))
+        })
+    }
+
     pub(crate) fn read(spec: &Spec) -> Result<Self> {
         Ok(Self {
             platform: Platform::find(spec.verbatim("platform")?.unwrap_or("sim"))?,
             lanes: spec.number("lanes", 1..=64)?.unwrap_or(1) as u32,
             interval: spec.number("ii", 1..=MAX_INTERVAL as usize)?.map(|interval| interval as u32),
             fast_math: spec.choice("math", &[("exact", false), ("fast", true)])?.unwrap_or(false),
-            has_any_sizes: spec.choice("sizes", &[("small", false), ("any", true)])?.unwrap_or(false),
+            has_any_sizes: spec
+                .choice("sizes", &[("small", false), ("any", true)])?
+                .unwrap_or(spec.has("batch")),
+            is_batched: spec.has("batch"),
         })
     }
 }
@@ -77,6 +89,20 @@ impl Options {
 impl Circuit {
     /// Synthesises a program. Nothing need be installed for that.
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
+        if !options.is_batched {
+            return Self::whole(program, options);
+        }
+        match &options.batches(program)?.usual_programs(program)?[..] {
+            [only] => Self::whole(only, options),
+            all => {
+                let f = program.function();
+                let message = format!("in batches, `{}` takes {} circuits, and not one", f.name, all.len());
+                Err(Error::unsupported(&f.loc, message, "drop `batch`, or make a function of each loop"))
+            }
+        }
+    }
+
+    pub(crate) fn whole(program: &Program, options: &Options) -> Result<Self> {
         with_large_stack(|| {
             let module = optimize(program, options.fast_math)?;
             // A user's own interval may fill the chip.

@@ -12,7 +12,8 @@ use crate::{
     tune::SHORT_BYTES,
 };
 use smallvec::SmallVec;
-use trefoil_ir::{Error, Result, Scalar, Table};
+use trefoil_envelope::routine::Place;
+use trefoil_ir::{Constant, Error, Result, Scalar, Table};
 use trefoil_runtime::{Address, DeviceState, Dump, Handle, Ledger, Operand, Shape};
 
 /// The launches after which a call settles, since a loop that follows a fault may have no end in sight.
@@ -228,7 +229,11 @@ impl<'a> Call<'a> {
         let mut frame = prologue.frame(hidden.iter().chain(launch.arguments));
         prologue.run_pure(&mut frame);
         let packed: View;
-        let mut operands: SmallVec<[Operand; 16]> = prologue.operands(&frame).collect();
+        let operand = |&place: &Place| match place {
+            Place::Scalar(register, ty) => Operand::Scalar(Constant::from_bits(ty, frame[register])),
+            Place::Array(slot) => frame.array(slot).operand(),
+        };
+        let mut operands: SmallVec<[Operand; 16]> = prologue.results().iter().map(operand).collect();
         if code.packs_scalars() {
             let mut words = Vec::new();
             operands.retain(|operand| {

@@ -1,9 +1,8 @@
 //! A kernel, with all that the host needs to launch it.
 
 use crate::{
-    datum::{Datum, View},
+    datum::{Datum, Routine, View},
     report::{Legend, Reports},
-    routine::Routine,
     tune::{Assumed, Demand, Tuned, tune},
 };
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

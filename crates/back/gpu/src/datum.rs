@@ -1,65 +1,22 @@
 //! The values that the host handles during a call.
 
-use smallvec::SmallVec;
 use std::{ops::Range, sync::Arc};
-use trefoil_ir::{Constant, Scalar, Sketch};
+use trefoil_envelope::{Array, routine};
+use trefoil_ir::Scalar;
 use trefoil_runtime::{Address, Operand};
 
-/// The arguments of an envelope or a nest.
-pub type Data = SmallVec<[Datum; 8]>;
+pub type Datum = trefoil_envelope::Datum<View>;
+pub type Data = trefoil_envelope::Data<View>;
+pub type Routine = routine::Routine<View>;
 
-/// A scalar on the host, or an array.
-#[derive(Clone)]
-pub enum Datum {
-    Scalar(Constant),
-    Array(View),
+/// The entry of a movable array.
+pub fn entry_of(datum: &Datum) -> Option<usize> {
+    datum.as_array()?.entry
 }
 
-impl Datum {
-    pub fn scalar(&self) -> Constant {
-        match self {
-            Self::Scalar(value) => *value,
-            Self::Array(_) => panic!("an array stands for a scalar"),
-        }
-    }
-
-    pub fn array(&self) -> &View {
-        match self {
-            Self::Array(view) => view,
-            Self::Scalar(_) => panic!("a scalar stands for an array"),
-        }
-    }
-
-    pub fn as_array(&self) -> Option<&View> {
-        if let Self::Array(view) = self { Some(view) } else { None }
-    }
-
-    /// The entry of a movable array.
-    pub fn entry(&self) -> Option<usize> {
-        self.as_array()?.entry
-    }
-
-    /// For another run, which does not know this one's entries. What has no copy by now, it will not touch.
-    pub fn fixed(&self) -> Self {
-        self.as_array().map_or_else(|| self.clone(), |view| Self::Array(View { entry: None, ..view.clone() }))
-    }
-
-    pub fn sketch(&self) -> Sketch {
-        match self {
-            // No analysis looks at a float, and one that changes should not cause another.
-            Self::Scalar(value) if value.ty().is_float() => {
-                Sketch::Scalar(Constant::from_bits(value.ty(), 0))
-            }
-            Self::Scalar(value) => Sketch::Scalar(*value),
-            Self::Array(view) => Sketch::Array(view.bytes),
-        }
-    }
-}
-
-impl<T: Into<Constant>> From<T> for Datum {
-    fn from(value: T) -> Self {
-        Self::Scalar(value.into())
-    }
+/// For another run, which does not know this one's entries. What has no copy by now, it will not touch.
+pub fn fixed(datum: &Datum) -> Datum {
+    datum.as_array().map_or_else(|| datum.clone(), |view| Datum::Array(View { entry: None, ..view.clone() }))
 }
 
 /// An array, of which the device's memory holds all, a window, or nothing.
@@ -81,6 +38,16 @@ pub struct View {
 pub enum Identity {
     Movable(usize),
     Fixed { block: usize, offset: u64 },
+}
+
+impl Array for View {
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    fn element(&self) -> Scalar {
+        self.element
+    }
 }
 
 impl View {

@@ -4,7 +4,7 @@ use crate::{
     buffer,
     call::Call,
     datum::{Data, Datum, View},
-    envelope::{Plan, split},
+    envelope::Plan,
     residence::{Home, Run},
     stream::Accelerator,
 };
@@ -85,7 +85,7 @@ impl Gpu {
             let (f, fusions) = optimize(program.function(), fast_math);
             fusions.iter().for_each(|fusion| info!("`{}` for {name}: {fusion}", f.name));
             dump.write("optimized.tir", &f);
-            let module = split(&f);
+            let module = trefoil_envelope::split(&f);
             dump.write("split.tir", &module);
             Ok(Executable { plan: Plan::from_split(module), dump })
         })?;

@@ -1,6 +1,6 @@
 //! Trefoil's GPU lowering, and the device that runs it over any driver. Internal: depend on `trefoil` instead.
 //!
-//! [`Gpu`] splits a program into an `envelope`, which the host replays as a `routine`, and a `nest` for
+//! [`Gpu`] splits a program into an `envelope`, which the host replays, and a `nest` for
 //! each outermost parallel loop. `residence` brings a nest the parts of the arrays that it needs, at once
 //! or in batches. A nest maps its loop to threads, `tune` makes kernels of that, and a
 //! `call` launches their `code` on a `stream`. Faults and prints come back through `report`.
@@ -16,8 +16,6 @@ mod nest;
 mod pool;
 mod report;
 mod residence;
-mod routine;
-mod segments;
 mod stream;
 #[cfg(test)]
 mod tests;

@@ -26,6 +26,11 @@ fn netlists_agree_with_interp() {
 }
 
 #[test]
+fn batches_keep_the_bits() {
+    assert_agree(100, &SHORT_LOOPS, [format!("{NETLIST},batch=300")]);
+}
+
+#[test]
 fn verilog_agrees_with_interp() {
     match open_device("fpga").unwrap().describe() {
         Err(error) if std::env::var_os("CI").is_none() => report_skip("fpga", &error.to_string()),

@@ -10,7 +10,7 @@ use std::{
 use trefoil_ir::{Error, Result};
 use trefoil_runtime::{Address, Ledger, RemoteBlock, Reservation, Resource};
 
-const ALIGNMENT: u64 = 64;
+pub const ALIGNMENT: u64 = 64;
 
 /// What a device and its buffers share.
 pub struct Board {

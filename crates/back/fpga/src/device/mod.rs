@@ -10,14 +10,15 @@ use crate::{
     simulation::{Engine, Settings, Simulation},
 };
 use call::Call;
-use memory::{Board, Buffer};
+use memory::{ALIGNMENT, Board, Buffer};
 use std::{path::Path, sync::Arc, time::Duration};
-use trefoil_ir::{Error, Loc, Result, Sketch};
+use trefoil_envelope::Batches;
+use trefoil_ir::{Error, Loc, Op, Result, Sketch};
 use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
 
 /// Those of a device string, beside `math` and `memory`.
-pub(crate) const KEYS: [&str; 9] =
-    ["platform", "lanes", "ii", "sizes", "link", "path", "timeout", "stalls", "waveform"];
+pub(crate) const KEYS: [&str; 10] =
+    ["platform", "lanes", "ii", "sizes", "batch", "link", "path", "timeout", "stalls", "waveform"];
 
 const BOARD_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -33,6 +34,7 @@ pub struct Fpga {
     board: Arc<Board>,
     /// As the options say, and with `sizes=any`.
     circuits: [Prepared<Circuit>; 2],
+    batches: Prepared<Batches>,
 }
 
 impl Fpga {
@@ -64,6 +66,7 @@ impl Fpga {
             board: Board::new(link, memory, timeout),
             options,
             circuits: Default::default(),
+            batches: Default::default(),
         })
     }
 
@@ -78,6 +81,26 @@ impl Fpga {
         STAGES[1..].contains(&stage)
     }
 
+    fn run_whole(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
+        let is_too_large = |(_, register): &(_, Register)| matches!(*register, Register::Size(at, limit) if matches!(arguments[at], Argument::Scalar(size) if size.bits() > limit));
+        // A simulator can take another circuit. That on a board refuses the call.
+        let needs_any_sizes =
+            self.engine.is_some() && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
+        Call::run(
+            &self.state,
+            &self.board,
+            self.variant(program, needs_any_sizes)?,
+            program.function(),
+            arguments,
+        )
+    }
+
+    fn run_in_batches(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
+        let batches = self.batches.get_or_make(program, || self.options.batches(program))?;
+        batches
+            .run(program, &self.state, arguments, self.room(), |part, windows| self.run_whole(part, windows))
+    }
+
     fn circuit<'a>(&'a self, program: &'a Program) -> Result<&'a Circuit> {
         self.variant(program, false)
     }
@@ -86,7 +109,7 @@ impl Fpga {
         self.circuits[usize::from(needs_any_sizes)].get_or_make(program, || {
             let mut options = self.options.clone();
             options.has_any_sizes |= needs_any_sizes;
-            let (circuit, dump) = (Circuit::new(program, &options)?, program.dump().within("fpga"));
+            let (circuit, dump) = (Circuit::whole(program, &options)?, program.dump().within("fpga"));
             self.state.ledger().count_compile();
             circuit.loops().for_each(|line| info!("{line}"));
             if dump.is_on() {
@@ -106,21 +129,31 @@ impl Device for Fpga {
 
     fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
         program.check_arguments(&self.state, arguments)?;
-        let is_too_large = |(_, register): &(_, Register)| matches!(*register, Register::Size(at, limit) if matches!(arguments[at], Argument::Scalar(size) if size.bits() > limit));
-        // A simulator can take another circuit. That on a board refuses the call.
-        let needs_any_sizes =
-            self.engine.is_some() && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
-        Call::run(
-            &self.state,
-            &self.board,
-            self.variant(program, needs_any_sizes)?,
-            program.function(),
-            arguments,
-        )
+        // A board holds one circuit, which is for batches or not.
+        if self.options.is_batched {
+            return self.run_in_batches(program, arguments);
+        } else if self.engine.is_none() {
+            return self.run_whole(program, arguments);
+        }
+        let (f, arrays) = (program.function(), arguments.iter().zip(&program.function().mutable));
+        let (mut host_bytes, mut leaves_traces) = (0, f.contains(f.body, |op| matches!(op, Op::Print(_))));
+        for (argument, &mutable) in arrays {
+            let Argument::Array(array) = argument else { continue };
+            host_bytes += array.bytes().map_or(0, |bytes| (bytes.len() as u64).next_multiple_of(ALIGNMENT));
+            leaves_traces |= mutable && array.memory().is_some();
+        }
+        if host_bytes > self.room() {
+            return self.run_in_batches(program, arguments);
+        }
+        match self.run_whole(program, arguments) {
+            // Only the core knows how large its temporaries are. The host's arrays are as they were.
+            Err(Error::OutOfMemory { .. }) if !leaves_traces => self.run_in_batches(program, arguments),
+            outcome => outcome,
+        }
     }
 
     fn rehearse(&self, program: &Program, _: &[Sketch]) -> Result<()> {
-        self.circuit(program).map(drop)
+        if self.options.is_batched { Ok(()) } else { self.circuit(program).map(drop) }
     }
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {
@@ -133,11 +166,12 @@ impl Device for Fpga {
     }
 
     fn emit(&self, program: &Program, stage: &str) -> Result<String> {
+        let circuit = || Circuit::new(program, &self.options);
         match stage {
             "ir" => Ok(program.function().to_string()),
-            "verilog" => Ok(self.circuit(program)?.verilog()),
-            "vhdl" => Ok(self.circuit(program)?.vhdl()),
-            "report" => Ok(self.circuit(program)?.report.clone()),
+            "verilog" => Ok(circuit()?.verilog()),
+            "vhdl" => Ok(circuit()?.vhdl()),
+            "report" => Ok(circuit()?.report),
             _ => Err(self.state.unknown_stage(stage, &STAGES)),
         }
     }

@@ -68,7 +68,7 @@ impl Synthesis<'_> {
             format!("--{}", part.name),
             [part.speed.unwrap_or(6), self.seed].map(|number| number.to_string()),
         );
-        // This placer takes half the time of the usual one, and reaches a higher clock.
+        // On these circuits the static placer is quicker than the usual one.
         let choices = [
             &device,
             "--package",
@@ -79,6 +79,7 @@ impl Synthesis<'_> {
             &seed,
             "--placer",
             "static",
+            "--tmg-ripup",
             "--timing-allow-fail",
         ];
         let files =

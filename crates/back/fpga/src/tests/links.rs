@@ -20,7 +20,7 @@ use std::{
 };
 use trefoil_ir::{Error, Result};
 use trefoil_netlist::{Module, Simulator};
-use trefoil_runtime::Spec;
+use trefoil_runtime::{Device, Spec};
 
 const CYCLES_PER_BIT: u32 = 8;
 const MEMORY_BYTES: usize = 1 << 16;
@@ -116,6 +116,27 @@ fn a_whole_design_works_through_a_pseudo_terminal() {
             }
         },
     );
+}
+
+#[test]
+fn one_design_takes_all_batches() {
+    let (folder, (terminal, other_end)) = (tempfile::tempdir().unwrap(), TTYPort::pair().unwrap());
+    let (name, platform) = device(
+        include_str!("../../platforms/ulx3s-85f.toml"),
+        folder.path(),
+        other_end.name().unwrap().as_ref(),
+    );
+    let (name, scale) = (name + ",batch=256", program("scale"));
+    let (design, device) = (
+        board(&circuit(&name, &scale).core, &platform, platform.clock_mhz * 1_000_000 / CYCLES_PER_BIT),
+        open(&name).unwrap(),
+    );
+    // The arrays are larger than the memory.
+    beside(
+        |stops| serial_line(&design, terminal, stops),
+        || assert!(assert_right(&device, &scale, 70, MEMORY_BYTES).results.is_ok()),
+    );
+    assert_eq!(device.stats().launches, 3);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What only this back end has. The tests of all devices are in the crate `conformance`.
 
+mod batches;
 mod links;
 mod pace;
 mod platforms;

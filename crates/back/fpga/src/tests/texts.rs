@@ -6,7 +6,8 @@ use std::{fmt::Write, fs, process::Command};
 use trefoil_netlist::{Module, verilog};
 use trefoil_runtime::Spec;
 
-const KERNELS: [&str; 6] = ["medley", "stencil", "uneven", "row_sums", "histogram", "gather"];
+const KERNELS: [&str; 9] =
+    ["medley", "stencil", "uneven", "row_sums", "histogram", "gather", "mirror", "turn", "search"];
 
 #[test]
 fn verilator_has_no_warning() {
@@ -106,8 +107,16 @@ fn ghdl_runs_the_vhdl_to_the_same_results() {
     if !has_tool("ghdl") {
         return;
     }
-    let (folder, device) = (tempfile::tempdir().unwrap(), "fpga,platform=zcu102,link=sim");
-    for (name, size) in [("medley", 4), ("stencil", 6), ("uneven", 20), ("histogram", 30), ("scale", 41)] {
+    let (folder, device) = (tempfile::tempdir().unwrap(), "fpga,platform=zcu102");
+    for (name, size) in [
+        ("medley", 4),
+        ("stencil", 6),
+        ("uneven", 20),
+        ("histogram", 30),
+        ("scale", 41),
+        ("mirror", 37),
+        ("turn", 6),
+    ] {
         let (program, recording, memory) =
             (program(name), Recording::default(), Platform::find("zcu102").unwrap().memory);
         let circuit = circuit(device, &program);

@@ -3,7 +3,7 @@
 use super::{independence::Candidacy, variant::Variant};
 use crate::{
     call::Call,
-    datum::{Datum, View},
+    datum::{Data, Datum, View},
     nest::{Nest, Peeled},
 };
 use smallvec::SmallVec;
@@ -12,7 +12,8 @@ use std::{
     ops::Range,
     sync::{Arc, Mutex, PoisonError},
 };
-use trefoil_ir::{Binary, Constant, Function, InstData, Loc, Op, Reducer, Result, Sketch};
+use trefoil_envelope::{Part, Tally, the_loop};
+use trefoil_ir::{Constant, Function, Loc, Op, Result, Scalar, Sketch};
 use trefoil_passes::analysis::{Reach, Reaches, Touch};
 use trefoil_runtime::{Kernel, Shape, with_large_stack};
 
@@ -74,11 +75,6 @@ impl Callee {
         f[f.params()[param]].name.as_ref().map_or_else(|| "an array".into(), |name| format!("`{name}`"))
     }
 
-    /// The results that keep the fixed order: their positions and operations.
-    pub fn ordered(&self) -> impl Iterator<Item = (usize, Binary)> {
-        ordered(self.function())
-    }
-
     /// The indices of the outermost loop, and its initial values.
     pub fn outermost(&self, arguments: &[Datum]) -> (Range<i128>, Vec<Constant>) {
         self.plain.apart.outermost(arguments)
@@ -120,21 +116,34 @@ impl Callee {
         self.plain.nest_for(arguments).run(call, arguments, None)
     }
 
-    /// The same for some of the outermost loop's indices, from other initial values.
+    /// For a loop that runs in parts.
+    pub fn tally(&self, arguments: &[Datum]) -> Tally {
+        let (all, initial) = self.outermost(arguments);
+        Tally::new(self.function(), all, initial)
+    }
+
+    /// Runs one of those.
     pub fn run_part(
         &self,
         call: &mut Call,
         variant: &Variant,
         arguments: &[Datum],
-        indices: Range<i128>,
-        initial: Vec<Constant>,
+        part: Part,
     ) -> Result<Vec<Constant>> {
-        let versions = (*variant != Variant::default()).then(|| self.versions(variant)).transpose()?;
-        versions.as_deref().unwrap_or(&self.plain).nest_for(arguments).run(
-            call,
-            arguments,
-            Some((indices, initial)),
-        )
+        let Part { indices, initial, terms } = part;
+        let Some(terms) = terms else {
+            let versions = (*variant != Variant::default()).then(|| self.versions(variant)).transpose()?;
+            let nest = versions.as_deref().unwrap_or(&self.plain).nest_for(arguments);
+            return nest.run(call, arguments, Some((indices, initial)));
+        };
+        let stored = call.allocate(Scalar::U64, terms.len() as u64)?;
+        let own = [Datum::Array(stored.clone()), (indices.start as u64).into()];
+        let (variant, arguments) = (
+            Variant { stores_terms: true, ..variant.clone() },
+            Data::from_iter(arguments.iter().cloned().chain(own)),
+        );
+        let results = self.run_part(call, &variant, &arguments, Part { indices, initial, terms: None })?;
+        call.download(bytemuck::cast_slice_mut(terms), stored.address()).map(|()| results)
     }
 
     /// The outermost loop for the host to run, if there are parallel loops inside it.
@@ -159,21 +168,6 @@ impl Callee {
         })?;
         Ok(variants.entry(variant.clone()).or_insert(versions).clone())
     }
-}
-
-pub fn the_loop(nest: &Function) -> &InstData {
-    &nest[*nest[nest.body].insts.last().expect("a nest ends with its loop")]
-}
-
-pub fn ordered(nest: &Function) -> impl Iterator<Item = (usize, Binary)> {
-    let parallel = the_loop(nest);
-    let Op::Parallel(reducers) = &parallel.op else { panic!("a nest ends with its loop") };
-    Reducer::positions(reducers).filter_map(move |(reducer, at)| match reducer {
-        Reducer::Fold(op) if reducer.rounds(nest.scalar(parallel.results[at.start])) && !parallel.fast => {
-            Some((at.start, op))
-        }
-        _ => None,
-    })
 }
 
 /// Arrays that trade places in a loop could be the same for all that the compiler knows, but hardly

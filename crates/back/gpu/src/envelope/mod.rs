@@ -1,32 +1,22 @@
-//! The split into an *envelope*, the scalar control flow that the host replays, and the *nests* that
-//! it calls: one for each outermost parallel loop.
+//! Replays an *envelope* on the host, which calls a *nest* for each outermost parallel loop.
 
 mod callee;
 mod independence;
-mod outline;
-mod stretches;
-#[cfg(test)]
-mod tests;
 mod variant;
 
 pub use callee::{Callee, Sketches};
 pub use variant::Variant;
 
 use crate::{
-    datum::Data,
+    datum::{Data, Routine, View},
     residence::Run,
-    routine::{Effect, Frame, Routine},
+};
+use trefoil_envelope::{
+    routine::{Effect, Frame},
+    split,
 };
 use trefoil_ir::{Constant, Error, Function, Module, Result};
 use trefoil_runtime::{Kernel, Shape};
-
-/// The nests, and last the envelope. It needs a large stack.
-pub fn split(f: &Function) -> Module {
-    let mut module = Module::default();
-    let envelope = outline::outline(&stretches::offload_stretches(f), &mut module);
-    module.functions.push(envelope);
-    module
-}
 
 /// A function that is ready to run on one device.
 pub struct Plan {
@@ -61,7 +51,12 @@ impl Plan {
         self.callees.iter().flat_map(|callee| callee.kernels(shape)).collect()
     }
 
-    fn perform<'r>(&'r self, effect: &Effect, frame: &mut Frame, run: &mut Run<'r, '_>) -> Result<()> {
+    fn perform<'r>(
+        &'r self,
+        effect: &Effect<View>,
+        frame: &mut Frame<View>,
+        run: &mut Run<'r, '_>,
+    ) -> Result<()> {
         match *effect {
             Effect::Alloc { to, element, length } => frame.set_array(to, run.zeros(element, frame[length])?),
             Effect::Table { to, ref table, ref on_device } => {

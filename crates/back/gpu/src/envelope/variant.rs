@@ -1,8 +1,8 @@
 //! The changes that batches need to a nest. Each adds parameters after the nest's own.
 
-use super::callee::{ordered, the_loop};
 use std::collections::HashMap;
-use trefoil_ir::{Binary, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Type, Value, Values};
+use trefoil_envelope::with_stored_terms;
+use trefoil_ir::{Function, Inst, Rewrite, Rewriter, Value};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
@@ -10,8 +10,7 @@ pub struct Variant {
     pub twins: Vec<usize>,
     /// The accesses that go to those, with the twin's position among all parameters.
     pub redirected: Vec<(Inst, usize)>,
-    /// Whether it also takes an array of `u64` and a first index, and from that index on stores the
-    /// bits of each iteration's ordered terms.
+    /// Whether it is also one [`with_stored_terms`].
     pub stores_terms: bool,
 }
 
@@ -23,18 +22,15 @@ impl Variant {
         for &twin in &self.twins {
             params.push(rewriter.new.param(nest.ty(nest.params()[twin]), nest.mutable[twin]));
         }
-        let terms = self.stores_terms.then(|| {
-            [rewriter.new.param(Type::Array(Scalar::U64), true), rewriter.new.param(Scalar::U64, false)]
-        });
         let arrays = self.redirected.iter().map(|&(access, param)| (access, params[param])).collect();
-        Changer { rewriter, arrays, terms }.run()
+        let changed = Changer { rewriter, arrays }.run();
+        if self.stores_terms { with_stored_terms(&changed) } else { changed }
     }
 }
 
 struct Changer<'a> {
     rewriter: Rewriter<'a>,
     arrays: HashMap<Inst, Value>,
-    terms: Option<[Value; 2]>,
 }
 
 impl<'a> Rewrite<'a> for Changer<'a> {
@@ -49,23 +45,5 @@ impl<'a> Rewrite<'a> for Changer<'a> {
         operands[0] = array;
         let results = self.rewriter.new.push(data.op.clone(), &operands, &[]);
         self.rewriter.bind_all(&data.results, &results);
-    }
-
-    fn region(&mut self, region: Region) -> Region {
-        let old = self.rewriter.old;
-        let params = self.rewriter.new.begin(&old.types(&old[region].params));
-        let yields: Values = self.splice(region, &params);
-        let b = &mut self.rewriter.new;
-        if let Some([array, first]) = self.terms.filter(|_| region == the_loop(old).regions[0]) {
-            let index = b.cast(Scalar::U64, params[0]);
-            let position = b.binary(Binary::Sub, index, first);
-            let start = b.binary_int(Binary::Mul, position, ordered(old).count() as i128);
-            for ((at, _), offset) in ordered(old).zip(0..) {
-                let bits = b.op(Op::Bitcast(b.scalar(yields[at]).unsigned()), &[yields[at]]);
-                let (word, index) = (b.cast(Scalar::U64, bits), b.binary_int(Binary::Add, start, offset));
-                b.store(array, index, word);
-            }
-        }
-        b.end(&yields)
     }
 }

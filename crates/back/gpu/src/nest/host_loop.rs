@@ -7,9 +7,8 @@ use super::{
     trips::inner_trips,
 };
 use crate::{
-    datum::{Data, Datum},
+    datum::{Data, Datum, Routine},
     envelope::Plan,
-    routine::Routine,
 };
 use trefoil_ir::{Constant, Function, Inst, Reducer, Result, eval::FixedOrder};
 

@@ -24,9 +24,8 @@ mod trips;
 
 use crate::{
     call::Call,
-    datum::{Data, Datum},
+    datum::{Data, Datum, Routine},
     envelope::Plan,
-    routine::Routine,
 };
 use domain::{Domain, Span};
 use grid::Grid;

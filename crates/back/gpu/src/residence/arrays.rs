@@ -3,7 +3,7 @@
 use super::transfer::Move;
 use crate::{
     call::Call,
-    datum::{Data, Datum, View},
+    datum::{Data, Datum, View, entry_of},
 };
 use std::{
     ops::{Index, IndexMut, Range},
@@ -244,7 +244,7 @@ impl<'r> Arrays<'r> {
 
     /// The arguments for a nest, with the copies of the arrays that have one.
     pub fn resolve(&self, arguments: &[Datum]) -> Data {
-        let copy = |argument: &Datum| self[argument.entry()?].copy.clone();
+        let copy = |argument: &Datum| self[entry_of(argument)?].copy.clone();
         arguments
             .iter()
             .map(|argument| copy(argument).map_or_else(|| argument.clone(), Datum::Array))

@@ -5,7 +5,7 @@
 //! a temporary between two stencils needs only a window.
 
 use super::stage::Stage;
-use crate::datum::{Identity, View};
+use crate::datum::{Identity, View, entry_of};
 use smallvec::SmallVec;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -138,7 +138,7 @@ impl Batches<'_, '_> {
             own.iter().for_each(|(&entry, usage)| batch.usages.entry(entry).or_default().append(usage));
             for touch in &reach.touches {
                 let Some(entry) =
-                    stage.arguments[touch.param].entry().filter(|entry| self.windowed.contains(entry))
+                    entry_of(&stage.arguments[touch.param]).filter(|entry| self.windowed.contains(entry))
                 else {
                     continue;
                 };

@@ -13,14 +13,13 @@ mod batches;
 mod pipeline;
 mod placement;
 mod stage;
-mod tally;
 mod transfer;
 
 pub use arrays::Home;
 
 use crate::{
     call::Call,
-    datum::{Data, Datum, View},
+    datum::{Data, Datum, View, entry_of},
     envelope::Callee,
 };
 use arrays::Arrays;
@@ -71,7 +70,7 @@ impl<'r, 'a> Run<'r, 'a> {
     /// Runs a nest, or leaves it for later if it has no results.
     pub fn launch(&mut self, callee: &'r Callee, arguments: Data) -> Result<Vec<Constant>> {
         let is_ready = |(datum, &mutable): (&Datum, &bool)| {
-            datum.entry().is_none_or(|entry| self.arrays[entry].is_ready_for_anything(mutable))
+            entry_of(datum).is_none_or(|entry| self.arrays[entry].is_ready_for_anything(mutable))
         };
         if self.chain.is_empty() && arguments.iter().zip(&callee.function().mutable).all(is_ready) {
             if self.arrays.is_empty() {
@@ -105,7 +104,7 @@ impl<'r, 'a> Run<'r, 'a> {
             Some(entry) => self.arrays[entry].read(self.call, bytes, to)?,
             None => self.call.download(to, &array.at(bytes.start))?,
         }
-        Ok(crate::routine::element(&word, 0, ty))
+        Ok(trefoil_envelope::routine::element(&word, 0, ty))
     }
 
     pub fn store(&mut self, array: &View, index: u64, value: Constant) -> Result<()> {

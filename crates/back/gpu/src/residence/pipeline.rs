@@ -7,15 +7,15 @@ use super::{
     Run,
     batches::{Batch, Batches, Cut},
     stage::Stage,
-    tally::Tally,
     transfer::{Move, alongside},
 };
 use crate::{
     call::Call,
-    datum::{Data, Datum, View},
+    datum::{Data, Datum, View, entry_of},
     envelope::Variant,
 };
 use std::collections::{BTreeMap, BTreeSet};
+use trefoil_envelope::Tally;
 use trefoil_ir::{Constant, Result};
 use trefoil_passes::analysis::{ByteRanges, Reach};
 use trefoil_runtime::{Address, info};
@@ -46,7 +46,7 @@ impl<'r> Run<'r, '_> {
         let arguments =
             stages.iter().map(|stage| self.prepare_copies(stage)).collect::<Result<Vec<Data>>>()?;
         let mut tallies: Vec<Tally> =
-            stages.iter().map(|stage| Tally::new(stage.callee, &stage.arguments)).collect();
+            stages.iter().map(|stage| stage.callee.tally(&stage.arguments)).collect();
         self.call.wait()?;
 
         info!(
@@ -181,7 +181,8 @@ impl<'b> Loaded<'b> {
             self.batch.parts.iter().enumerate().filter(|(_, part)| !part.0.is_empty())
         {
             let (variant, arguments) = self.through_windows(&stages[at], &arguments[at], reach);
-            tallies[at].run(call, &variant, &arguments, indices.clone())?;
+            tallies[at]
+                .run(indices.clone(), |part| stages[at].callee.run_part(call, &variant, &arguments, part))?;
         }
         Ok(())
     }
@@ -191,14 +192,14 @@ impl<'b> Loaded<'b> {
         let (mut variant, mut arguments) = (Variant::default(), Data::from(resolved));
         let mut params = BTreeMap::<(usize, usize), usize>::new();
         for touch in &reach.touches {
-            let Some(entry) = resolved[touch.param].entry() else { continue };
+            let Some(entry) = entry_of(&resolved[touch.param]) else { continue };
             let number = self.batch.window_of(entry, touch.bytes.start);
             let param = *params.entry((touch.param, number)).or_insert_with(|| {
                 let window = &self.batch.windows[number];
                 let view = stage.arguments[touch.param]
                     .array()
                     .window(self.block.at(window.offset), window.bytes.clone());
-                if arguments[touch.param].entry().is_some() {
+                if entry_of(&arguments[touch.param]).is_some() {
                     arguments[touch.param] = Datum::Array(view);
                     return touch.param;
                 }

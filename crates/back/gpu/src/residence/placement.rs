@@ -6,7 +6,7 @@ use super::{
     pipeline::OVERLAPPING_BLOCKS,
     stage::{Need, Stage},
 };
-use crate::datum::{Datum, View};
+use crate::datum::{View, entry_of};
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::RangeInclusive,
@@ -246,7 +246,7 @@ impl<'r> Run<'r, '_> {
         let views = stages
             .iter()
             .flat_map(|stage| &stage.arguments)
-            .filter(|&argument| Datum::entry(argument) == Some(entry));
+            .filter(|&argument| entry_of(argument) == Some(entry));
         self.arrays[entry].views() > views.count()
     }
 

@@ -1,7 +1,7 @@
 //! A nest with the arguments of one call of it.
 
 use crate::{
-    datum::{Data, Datum, View},
+    datum::{Data, Datum, View, entry_of},
     envelope::{Callee, Sketches},
 };
 use std::{ops::Range, sync::Arc};
@@ -53,7 +53,7 @@ impl<'r> Stage<'r> {
             Need { alone, usually: wide.iter().map(touched).min().unwrap_or(0).max(alone) }
         };
         (0..self.arguments.len())
-            .filter(|&param| self.arguments[param].entry().is_some())
+            .filter(|&param| entry_of(&self.arguments[param]).is_some())
             .map(|param| (param, need(param)))
             .collect()
     }

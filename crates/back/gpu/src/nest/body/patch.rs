@@ -1,8 +1,8 @@
 //! How many neighbouring iterations a thread gains by running at once.
 
 use super::{MAX_STRIDE, code_size, is_check, writes};
-use crate::segments::with_nested;
 use std::collections::HashMap;
+use trefoil_envelope::segments::with_nested;
 use trefoil_ir::{Function, InstData, Op, Value};
 use trefoil_passes::analysis::{Lanes, Ranges};
 

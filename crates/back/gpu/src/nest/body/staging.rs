@@ -1,8 +1,9 @@
 //! Finds an inner loop that all iterations run alike, and the loads in it that a group can make for them.
 
 use super::{code_size, is_scattered, writes};
-use crate::{nest::schedule::Tiling, routine::Routine, segments::with_nested};
+use crate::{datum::Routine, nest::schedule::Tiling};
 use std::collections::{BTreeSet, HashMap};
+use trefoil_envelope::segments::with_nested;
 use trefoil_ir::{Builder, Definition, Function, Inst, Op, Rewrite, Rewriter, Value};
 use trefoil_passes::analysis::{Lanes, Ranges, Roots};
 

@@ -1,11 +1,9 @@
 //! Whether a group of threads can run one iteration together, and what it gains by that.
 
 use super::{is_scattered, writes};
-use crate::{
-    nest::reduction::Reduction,
-    segments::{holds_parallel, segments},
-};
+use crate::nest::reduction::Reduction;
 use std::collections::HashSet;
+use trefoil_envelope::segments::{holds_parallel, segments};
 use trefoil_ir::{Function, Inst, Op, Region, Value};
 use trefoil_passes::analysis::{Lanes, Ranges, Roots};
 
@@ -71,7 +69,7 @@ impl Team {
 }
 
 fn with_nested<'f>(f: &'f Function, insts: &'f [Inst]) -> impl Iterator<Item = Inst> {
-    insts.iter().flat_map(|&inst| crate::segments::with_nested(f, inst))
+    insts.iter().flat_map(|&inst| trefoil_envelope::segments::with_nested(f, inst))
 }
 
 fn scattered_accesses(f: &Function, region: Region, lanes: &Lanes) -> usize {

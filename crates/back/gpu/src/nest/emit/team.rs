@@ -8,10 +8,8 @@ use super::{
     output::Output,
     sweep::{Crew, inner_loop},
 };
-use crate::{
-    nest::body::{Body, Team},
-    segments::{Segment, holds_parallel, segments},
-};
+use crate::nest::body::{Body, Team};
+use trefoil_envelope::segments::{Segment, holds_parallel, segments};
 use trefoil_ir::{Region, Rewrite, Rewriter, Value, Values};
 
 pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, output: &Output) {

@@ -84,7 +84,8 @@ impl Machine<'_> {
             }
             Op::Load(ty) | Op::Thread(ThreadOp::LoadOnce(ty) | ThreadOp::LoadMany(ty, _)) => {
                 let bytes = self.bytes(inst, &x, ty, inst.results.len());
-                let element = |nth| Constant::from_bits(ty, crate::routine::element(bytes, nth, ty));
+                let element =
+                    |nth| Constant::from_bits(ty, trefoil_envelope::routine::element(bytes, nth, ty));
                 (0..inst.results.len() as u64).map(element).collect()
             }
             Op::Store | Op::Thread(ThreadOp::StoreMany) => {

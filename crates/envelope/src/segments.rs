@@ -5,6 +5,7 @@ use trefoil_ir::{Function, Inst, Region, Value};
 
 /// Instructions that follow each other.
 pub struct Segment<'a> {
+    /// In order.
     pub insts: &'a [Inst],
     /// Their results that the rest of the region uses.
     pub outputs: Vec<Value>,

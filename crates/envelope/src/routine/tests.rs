@@ -2,6 +2,20 @@ use super::*;
 use trefoil_ir::{Module, text};
 use trefoil_runtime::Argument;
 
+/// These functions have no arrays.
+#[derive(Clone)]
+enum NoArray {}
+
+impl Array for NoArray {
+    fn bytes(&self) -> u64 {
+        match *self {}
+    }
+
+    fn element(&self) -> Scalar {
+        match *self {}
+    }
+}
+
 fn parse(function: &str) -> (Module, FuncId) {
     let module = text::parse("test.tir", &format!("version 1 {function}")).unwrap();
     let entry = module.find("f").unwrap();
@@ -10,9 +24,9 @@ fn parse(function: &str) -> (Module, FuncId) {
 
 fn assert_agrees_with_interp(function: &str, calls: &[&[Constant]]) {
     let (module, entry) = parse(function);
-    let routine = Routine::new(&module[entry]);
+    let routine = Routine::<NoArray>::new(&module[entry]);
     for arguments in calls {
-        let data: Vec<Datum> = arguments.iter().map(|&value| value.into()).collect();
+        let data: Vec<_> = arguments.iter().map(|&value| value.into()).collect();
         let found: Vec<Constant> = routine.evaluate(&data).iter().map(Datum::scalar).collect();
         let mut arguments: Vec<Argument> = arguments.iter().map(|&value| Argument::Scalar(value)).collect();
         assert_eq!(found, trefoil_interp::run(&module, entry, &mut arguments, |_| ()).unwrap().into_vec());
@@ -55,7 +69,7 @@ fn math_has_the_bits_of_the_library_also_on_its_cold_paths() {
 #[test]
 fn an_endless_loop_can_be_stopped() {
     let (module, entry) = parse("fn @f() { loop () { yield while true } }");
-    let routine = Routine::new(&module[entry]);
+    let routine = Routine::<NoArray>::new(&module[entry]);
     assert_eq!(
         routine.run(&mut routine.frame([]), |effect, _| Err(matches!(effect, Effect::Poll))),
         Err(true)

@@ -3,42 +3,46 @@
 //! A part of a float sum is cut into whole subtrees of the fixed order. Where it splits a run, a kernel
 //! stores those terms, and the host takes them one by one.
 
-use crate::{
-    call::Call,
-    datum::{Data, Datum},
-    envelope::{Callee, Variant},
-};
+use crate::ordered;
 use std::ops::Range;
-use trefoil_ir::{Binary, Constant, Reducer, Result, Scalar, eval, eval::FixedOrder};
+use trefoil_ir::{Binary, Constant, Function, Reducer, Result, eval, eval::FixedOrder};
 
-pub struct Tally<'r> {
-    callee: &'r Callee,
+/// Some iterations of a nest, for a device to run. That gives the loop's results.
+pub struct Part<'t> {
+    /// Of the outermost loop.
+    pub indices: Range<i128>,
+    /// In the place of the loop's own.
+    pub initial: Vec<Constant>,
+    /// If there is this, it gets what the nest [`with_stored_terms`](crate::with_stored_terms) stores.
+    pub terms: Option<&'t mut [u64]>,
+}
+
+/// The results of a nest's iterations so far.
+pub struct Tally {
     all: Range<i128>,
-    /// The results so far. Those in `orders` are still their initial values.
+    /// Those in `orders` are still their initial values.
     running: Vec<Constant>,
     /// For each result that keeps the fixed order, with its position.
     orders: Vec<(usize, Binary, FixedOrder)>,
 }
 
-impl<'r> Tally<'r> {
-    pub fn new(callee: &'r Callee, arguments: &[Datum]) -> Self {
-        let (all, running) = callee.outermost(arguments);
+impl Tally {
+    /// Takes the indices and the initial values of the nest's loop.
+    pub fn new(nest: &Function, all: Range<i128>, running: Vec<Constant>) -> Self {
         let order = |(at, op): (usize, Binary)| {
             (at, op, FixedOrder::new(eval::binary(op, running[at].ty()).expect("the operation can reduce")))
         };
-        Self { callee, all, orders: callee.ordered().map(order).collect(), running }
+        Self { all, orders: ordered(nest).map(order).collect(), running }
     }
 
-    /// Runs the next iterations.
+    /// Runs the next iterations, in as many parts as the order needs.
     pub fn run(
         &mut self,
-        call: &mut Call,
-        variant: &Variant,
-        arguments: &[Datum],
         mut indices: Range<i128>,
+        mut run: impl FnMut(Part) -> Result<Vec<Constant>>,
     ) -> Result<()> {
         if self.orders.is_empty() {
-            self.running = self.callee.run_part(call, variant, arguments, indices, self.running.clone())?;
+            self.running = run(Part { indices, initial: self.running.clone(), terms: None })?;
             return Ok(());
         }
         while !indices.is_empty() {
@@ -55,16 +59,20 @@ impl<'r> Tally<'r> {
             let part = indices.start..indices.start + i128::from(count);
             indices.start = part.end;
             if is_tree {
-                let roots = self.run_unordered(call, variant, arguments, part)?;
+                let roots = self.run_unordered(part, None, &mut run)?;
                 let size = count.next_power_of_two().max(Reducer::RUN);
                 self.orders.iter_mut().for_each(|(at, _, order)| order.add_tree(roots[*at].bits(), size));
             } else {
-                self.run_for_terms(call, variant, arguments, part)?;
+                let width = self.orders.len();
+                let mut terms = vec![0; count as usize * width];
+                self.run_unordered(part, Some(&mut terms), &mut run)?;
+                terms.into_iter().enumerate().for_each(|(at, term)| self.orders[at % width].2.add(term));
             }
         }
         Ok(())
     }
 
+    /// The results of the whole loop.
     pub fn finish(mut self) -> Vec<Constant> {
         for (at, _, order) in &mut self.orders {
             let initial = self.running[*at];
@@ -76,36 +84,17 @@ impl<'r> Tally<'r> {
     /// Takes the other results further, and gives the ordered ones of these iterations alone.
     fn run_unordered(
         &mut self,
-        call: &mut Call,
-        variant: &Variant,
-        arguments: &[Datum],
-        part: Range<i128>,
+        indices: Range<i128>,
+        terms: Option<&mut [u64]>,
+        run: impl FnOnce(Part) -> Result<Vec<Constant>>,
     ) -> Result<Vec<Constant>> {
         let mut initial = self.running.clone();
         for &(at, op, _) in &self.orders {
             initial[at] = op.identity(initial[at].ty()).expect("the operation can reduce");
         }
-        let results = self.callee.run_part(call, variant, arguments, part, initial)?;
+        let results = run(Part { indices, initial, terms })?;
         let earlier = std::mem::replace(&mut self.running, results.clone());
         self.orders.iter().for_each(|&(at, ..)| self.running[at] = earlier[at]);
         Ok(results)
-    }
-
-    fn run_for_terms(
-        &mut self,
-        call: &mut Call,
-        variant: &Variant,
-        arguments: &[Datum],
-        part: Range<i128>,
-    ) -> Result<()> {
-        let terms = call.allocate(Scalar::U64, (part.end - part.start) as u64 * self.orders.len() as u64)?;
-        let own = [Datum::Array(terms.clone()), (part.start as u64).into()];
-        let arguments: Data = arguments.iter().cloned().chain(own).collect();
-        self.run_unordered(call, &Variant { stores_terms: true, ..variant.clone() }, &arguments, part)?;
-        let (bytes, width) = (call.read(&terms)?, self.orders.len());
-        for (at, &word) in bytes.as_chunks().0.iter().enumerate() {
-            self.orders[at % width].2.add(u64::from_le_bytes(word));
-        }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ mod decode;
 #[cfg(test)]
 mod tests;
 
-use crate::datum::{Data, Datum, View};
+use crate::{Array, Data, Datum};
 use smallvec::{SmallVec, smallvec};
 use std::{
     borrow::Cow,
@@ -18,7 +18,7 @@ use trefoil_ir::{
     Constant, FuncId, Function, Scalar, Table,
     eval::{BinaryFn, TernaryFn, UnaryFn},
 };
-use trefoil_runtime::{Operand, Site};
+use trefoil_runtime::Site;
 
 /// The trips of loops between two [`Effect::Poll`]s.
 const POLL_TRIPS: u32 = 1024;
@@ -34,11 +34,13 @@ pub struct Slot(u32);
 /// Where a value is kept.
 #[derive(Clone, Copy)]
 pub enum Place {
+    /// A scalar, and its type.
     Scalar(Register, Scalar),
+    /// An array.
     Array(Slot),
 }
 
-enum Step {
+enum Step<A> {
     Unary {
         function: UnaryFn,
         to: Register,
@@ -61,7 +63,7 @@ enum Step {
     },
     /// Runs a function of the math library.
     Library {
-        routine: Arc<Routine>,
+        routine: Arc<Routine<A>>,
         arguments: Box<[Register]>,
         results: Box<[Register]>,
     },
@@ -86,11 +88,12 @@ enum Step {
     JumpUnless(Register, usize),
     /// Starts a loop's next trip.
     Repeat(usize),
-    Effect(Box<Effect>),
+    Effect(Box<Effect<A>>),
 }
 
 /// A step that needs the device, or ends the call.
-pub enum Effect {
+#[allow(missing_docs)]
+pub enum Effect<A> {
     Alloc {
         to: Slot,
         element: Scalar,
@@ -100,7 +103,7 @@ pub enum Effect {
     Table {
         to: Slot,
         table: Arc<Table>,
-        on_device: Arc<OnceLock<View>>,
+        on_device: Arc<OnceLock<A>>,
     },
     Load {
         to: Register,
@@ -129,8 +132,9 @@ pub enum Effect {
     Poll,
 }
 
-pub struct Routine {
-    steps: Vec<Step>,
+/// A decoded function, whose arrays are `A`s.
+pub struct Routine<A> {
+    steps: Vec<Step<A>>,
     /// What the registers hold at the start.
     registers: Vec<u64>,
     slots: usize,
@@ -138,14 +142,14 @@ pub struct Routine {
     results: Vec<Place>,
 }
 
-impl Routine {
+impl<A: Array> Routine<A> {
     /// Decodes a function in core form, without `Parallel` and `Accumulate`. It needs a large stack.
     pub fn new(f: &Function) -> Self {
         decode::decode(f)
     }
 
     /// The results of a function that has no [`Effect`].
-    pub fn evaluate(&self, arguments: &[Datum]) -> Vec<Datum> {
+    pub fn evaluate(&self, arguments: &[Datum<A>]) -> Vec<Datum<A>> {
         let mut frame = self.frame(arguments);
         self.run_pure(&mut frame);
         self.results.iter().map(|&place| frame.datum(place)).collect()
@@ -153,24 +157,27 @@ impl Routine {
 
     /// The state at the start of a run.
     #[inline]
-    pub fn frame<'a>(&self, arguments: impl IntoIterator<Item = &'a Datum>) -> Frame<'a> {
+    pub fn frame<'a>(&self, arguments: impl IntoIterator<Item = &'a Datum<A>>) -> Frame<'a, A> {
         self.frame_of(arguments.into_iter().map(Cow::Borrowed))
     }
 
-    /// The same, but each array's view is dropped after its last use.
-    pub fn frame_owning(&self, arguments: Data) -> Frame<'static> {
+    /// The same, but each array's handle is dropped after its last use.
+    pub fn frame_owning(&self, arguments: Data<A>) -> Frame<'static, A>
+    where
+        A: 'static,
+    {
         self.frame_of(arguments.into_iter().map(Cow::Owned))
     }
 
     #[inline]
-    fn frame_of<'a>(&self, mut arguments: impl Iterator<Item = Cow<'a, Datum>>) -> Frame<'a> {
+    fn frame_of<'a>(&self, mut arguments: impl Iterator<Item = Cow<'a, Datum<A>>>) -> Frame<'a, A> {
         let mut frame = Frame { registers: self.registers[..].into(), slots: smallvec![None; self.slots] };
         for &param in &self.params {
             match (param, arguments.next().expect("each parameter has an argument")) {
                 (Place::Scalar(register, _), argument) => frame[register] = argument.scalar().bits(),
-                (Place::Array(slot), Cow::Owned(Datum::Array(view))) => frame.set_array(slot, view),
-                (Place::Array(slot), Cow::Borrowed(Datum::Array(view))) => {
-                    *frame.slot(slot) = Some(Cow::Borrowed(view))
+                (Place::Array(slot), Cow::Owned(Datum::Array(array))) => frame.set_array(slot, array),
+                (Place::Array(slot), Cow::Borrowed(Datum::Array(array))) => {
+                    *frame.slot(slot) = Some(Cow::Borrowed(array))
                 }
                 (Place::Array(_), _) => panic!("a scalar stands for an array"),
             }
@@ -178,7 +185,8 @@ impl Routine {
         frame
     }
 
-    pub fn run_pure(&self, frame: &mut Frame) {
+    /// Runs a function that has no [`Effect`].
+    pub fn run_pure(&self, frame: &mut Frame<A>) {
         let Ok(()) = self.run(frame, |effect, _| match effect {
             Effect::Poll => Ok::<_, Infallible>(()),
             _ => panic!("the function has an effect"),
@@ -188,8 +196,8 @@ impl Routine {
     /// Runs to the end, or until `perform` gives an error.
     pub fn run<E>(
         &self,
-        frame: &mut Frame,
-        mut perform: impl FnMut(&Effect, &mut Frame) -> Result<(), E>,
+        frame: &mut Frame<A>,
+        mut perform: impl FnMut(&Effect<A>, &mut Frame<A>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (mut next, mut trips) = (0, 0u32);
         while let Some(step) = self.steps.get(next) {
@@ -207,7 +215,10 @@ impl Routine {
 
                 Step::Share { to, from } => *frame.slot(to) = frame.slot(from).clone(),
                 Step::Release(slot) => frame.release(slot),
-                Step::Len { to, array } => frame[to] = frame.array(array).len(),
+                Step::Len { to, array } => {
+                    let array = frame.array(array);
+                    frame[to] = array.bytes() >> array.element().bytes().trailing_zeros()
+                }
                 Step::Lookup { to, ty, ref table, index } => {
                     if frame[index] >= table.bytes.len() as u64 / ty.bytes() {
                         perform(&Effect::Poll, frame)?;
@@ -230,21 +241,18 @@ impl Routine {
         Ok(())
     }
 
-    /// The results of a finished run.
-    pub fn operands<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = Operand<'a>> {
-        self.results.iter().map(|&place| match place {
-            Place::Scalar(register, ty) => Operand::Scalar(Constant::from_bits(ty, frame[register])),
-            Place::Array(slot) => frame.array(slot).operand(),
-        })
+    /// Where the results are once it has run.
+    pub fn results(&self) -> &[Place] {
+        &self.results
     }
 
     /// The results of a finished run, which are all scalars.
-    pub fn scalars(&self, frame: &Frame) -> Vec<Constant> {
+    pub fn scalars(&self, frame: &Frame<A>) -> Vec<Constant> {
         self.results.iter().map(|&place| frame.datum(place).scalar()).collect()
     }
 
     #[inline(never)]
-    fn call(&self, caller: &mut Frame, arguments: &[Register], results: &[Register]) {
+    fn call(&self, caller: &mut Frame<A>, arguments: &[Register], results: &[Register]) {
         let mut frame = Frame { registers: self.registers[..].into(), slots: smallvec![None; self.slots] };
         self.params.iter().zip(arguments).for_each(|(to, &from)| frame[to.register()] = caller[from]);
         self.run_pure(&mut frame);
@@ -272,37 +280,41 @@ pub fn element(bytes: &[u8], index: u64, ty: Scalar) -> u64 {
 }
 
 /// The values of one run. It may borrow the arguments.
-pub struct Frame<'a> {
+pub struct Frame<'a, A: Clone> {
     registers: SmallVec<[u64; 64]>,
-    slots: SmallVec<[Option<Cow<'a, View>>; 8]>,
+    slots: SmallVec<[Option<Cow<'a, A>>; 8]>,
 }
 
-impl<'a> Frame<'a> {
-    pub fn array(&self, slot: Slot) -> &View {
+impl<'a, A: Array> Frame<'a, A> {
+    /// The array in a slot.
+    pub fn array(&self, slot: Slot) -> &A {
         self.slots[slot.0 as usize].as_ref().expect("an array is kept until its last use")
     }
 
-    pub fn set_array(&mut self, slot: Slot, view: View) {
-        *self.slot(slot) = Some(Cow::Owned(view));
+    /// Fills a slot.
+    pub fn set_array(&mut self, slot: Slot, array: A) {
+        *self.slot(slot) = Some(Cow::Owned(array));
     }
 
+    /// Empties a slot.
     pub fn release(&mut self, slot: Slot) {
         *self.slot(slot) = None;
     }
 
-    pub fn datum(&self, place: Place) -> Datum {
+    /// The value in a place.
+    pub fn datum(&self, place: Place) -> Datum<A> {
         match place {
             Place::Scalar(register, ty) => Constant::from_bits(ty, self[register]).into(),
             Place::Array(slot) => Datum::Array(self.array(slot).clone()),
         }
     }
 
-    fn slot(&mut self, slot: Slot) -> &mut Option<Cow<'a, View>> {
+    fn slot(&mut self, slot: Slot) -> &mut Option<Cow<'a, A>> {
         &mut self.slots[slot.0 as usize]
     }
 }
 
-impl std::ops::Index<Register> for Frame<'_> {
+impl<A: Clone> std::ops::Index<Register> for Frame<'_, A> {
     type Output = u64;
 
     fn index(&self, register: Register) -> &u64 {
@@ -310,7 +322,7 @@ impl std::ops::Index<Register> for Frame<'_> {
     }
 }
 
-impl std::ops::IndexMut<Register> for Frame<'_> {
+impl<A: Clone> std::ops::IndexMut<Register> for Frame<'_, A> {
     fn index_mut(&mut self, register: Register) -> &mut u64 {
         &mut self.registers[register.0 as usize]
     }

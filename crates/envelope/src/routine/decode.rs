@@ -1,7 +1,7 @@
 //! Turns a function into steps. Each value has one place, and regions become jumps.
 
 use super::{Effect, Place, Register, Routine, Slot, Step};
-use crate::{datum::View, segments::last_uses};
+use crate::{Array, segments::last_uses};
 use std::{
     collections::HashMap,
     sync::{Arc, OnceLock},
@@ -12,25 +12,29 @@ use trefoil_runtime::Site;
 /// The target of a jump that is yet to [land](Decoder::land).
 const AHEAD: usize = usize::MAX;
 
-pub(super) fn decode(f: &Function) -> Routine {
+pub(super) fn decode<A: Array>(f: &Function) -> Routine<A> {
     Decoder::function(f, None, &mut HashMap::new())
 }
 
 /// The functions of the math library that have been decoded, by address.
-type Decoded = HashMap<*const Function, Arc<Routine>>;
+type Decoded<A> = HashMap<*const Function, Arc<Routine<A>>>;
 
-struct Decoder<'a> {
+struct Decoder<'a, A> {
     f: &'a Function,
     /// The module of `f`, if it is one of the math library.
     library: Option<&'static Module>,
-    decoded: &'a mut Decoded,
-    routine: Routine,
+    decoded: &'a mut Decoded<A>,
+    routine: Routine<A>,
     places: HashMap<Value, Place>,
-    tables: HashMap<&'a Table, Arc<OnceLock<View>>>,
+    tables: HashMap<&'a Table, Arc<OnceLock<A>>>,
 }
 
-impl<'a> Decoder<'a> {
-    fn function(f: &'a Function, library: Option<&'static Module>, decoded: &'a mut Decoded) -> Routine {
+impl<'a, A: Array> Decoder<'a, A> {
+    fn function(
+        f: &'a Function,
+        library: Option<&'static Module>,
+        decoded: &'a mut Decoded<A>,
+    ) -> Routine<A> {
         let routine = Routine { steps: vec![], registers: vec![], slots: 0, params: vec![], results: vec![] };
         let mut decoder =
             Self { f, library, decoded, routine, places: HashMap::new(), tables: HashMap::new() };
@@ -98,7 +102,7 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
-    fn with_arrays(&mut self, inst: &InstData) -> Option<Step> {
+    fn with_arrays(&mut self, inst: &InstData) -> Option<Step<A>> {
         Some(match (&inst.op, &inst.operands[..], &inst.results[..]) {
             (&Op::Alloc(element), &[length], &[to]) => {
                 Effect::Alloc { to: self.slot(to), element, length: self.register(length) }.into()
@@ -120,7 +124,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The last step of an operation on scalars. One needs others before it.
-    fn arithmetic(&mut self, inst: &InstData) -> Option<Step> {
+    fn arithmetic(&mut self, inst: &InstData) -> Option<Step<A>> {
         let (f, operands, results) = (self.f, self.registers(&inst.operands), self.registers(&inst.results));
         let ty = || f.scalar(inst.operands[0]);
         Some(match (&inst.op, &operands[..], &results[..]) {
@@ -163,7 +167,7 @@ impl<'a> Decoder<'a> {
         callee: &'static Function,
         arguments: Vec<Register>,
         results: Vec<Register>,
-    ) -> Step {
+    ) -> Step<A> {
         let key = std::ptr::from_ref(callee);
         if !self.decoded.contains_key(&key) {
             let routine = Decoder::function(callee, Some(library), self.decoded);
@@ -294,7 +298,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Returns the step's position.
-    fn emit(&mut self, step: impl Into<Step>) -> usize {
+    fn emit(&mut self, step: impl Into<Step<A>>) -> usize {
         self.routine.steps.push(step.into());
         self.here() - 1
     }
@@ -308,8 +312,8 @@ impl<'a> Decoder<'a> {
     }
 }
 
-impl From<Effect> for Step {
-    fn from(effect: Effect) -> Self {
+impl<A> From<Effect<A>> for Step<A> {
+    fn from(effect: Effect<A>) -> Self {
         Self::Effect(Box::new(effect))
     }
 }

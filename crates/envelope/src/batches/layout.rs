@@ -1,0 +1,73 @@
+//! The windows that some iterations of a nest need.
+
+use super::{Nest, stored::Stored, windowed::Form};
+use crate::{Array, Datum};
+use std::ops::Range;
+use trefoil_passes::analysis::ByteRanges;
+
+pub struct Layout {
+    /// Each once, in the order of the parameters.
+    pub arrays: Vec<Windows>,
+    pub form: Form,
+}
+
+pub struct Windows {
+    pub stored: Stored,
+    /// The first that it is passed for.
+    pub param: usize,
+    /// Of whole elements, in rising order. There is one at least, though it may be empty.
+    pub windows: Vec<Range<u64>>,
+}
+
+impl Windows {
+    /// What they take on the device.
+    pub fn bytes(&self) -> u64 {
+        let all = self.windows.iter().map(|window| window.end - window.start).sum();
+        if self.stored.is_on_device { 0 } else { all }
+    }
+}
+
+impl Layout {
+    /// Unless it `may_part`, an array has one window, with all that lies between its accesses.
+    pub fn new(nest: &Nest, data: &[Datum<Stored>], indices: Range<i128>, may_part: bool) -> Self {
+        let touches = nest.reaches.of(&Vec::from_iter(data.iter().map(Datum::sketch)), indices).touches;
+        let (mut arrays, mut form) = (Vec::<Windows>::new(), Form::default());
+        for (param, stored) in
+            data.iter().enumerate().filter_map(|(param, datum)| Some((param, datum.as_array()?)))
+        {
+            if arrays.iter().any(|earlier| earlier.stored.is(stored)) {
+                continue;
+            }
+            let params: Vec<_> = (param..data.len())
+                .filter(|&at| data[at].as_array().is_some_and(|other| other.is(stored)))
+                .collect();
+            let (own, size) =
+                (touches.iter().filter(|touch| params.contains(&touch.param)), stored.element().bytes());
+            let spans: ByteRanges = own
+                .clone()
+                .map(|touch| touch.bytes.start / size * size..touch.bytes.end.next_multiple_of(size))
+                .collect();
+            let windows = if stored.is_on_device || params.iter().any(|&at| nest.pinned[at]) {
+                Vec::from_iter(Some(0..stored.bytes()))
+            } else if may_part && !spans.is_empty() {
+                spans.iter().collect()
+            } else {
+                Vec::from_iter(Some(
+                    spans.iter().reduce(|first, last| first.start..last.end).unwrap_or_default(),
+                ))
+            };
+            let first = form.windows.len();
+            for touch in own {
+                let nth = windows.partition_point(|window| window.end <= touch.bytes.start);
+                form.redirected.extend((nth > 0).then_some((touch.access, first + nth)));
+            }
+            form.windows.extend(windows.iter().map(|_| params.clone()));
+            arrays.push(Windows { stored: stored.clone(), param, windows });
+        }
+        Self { arrays, form }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.arrays.iter().map(Windows::bytes).sum()
+    }
+}

@@ -1,0 +1,232 @@
+//! Passes arrays through a device that cannot hold them. The host keeps them, and replays the envelope. The device gets
+//! one call for each batch of a nest's iterations, with windows of the arrays.
+
+mod layout;
+mod stored;
+mod windowed;
+
+use crate::{
+    Data, Datum, Part, Tally, ordered,
+    routine::{Effect, Frame, Routine},
+    split, the_loop,
+};
+use layout::Layout;
+use std::{
+    collections::HashMap,
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+};
+use stored::Stored;
+use trefoil_ir::{Constant, Error, Function, Reducer, Result, Scalar};
+use trefoil_passes::{ahead_of, analysis::Reaches};
+use trefoil_runtime::{Argument, ArrayRef, DeviceState, Program, Results, info, with_large_stack};
+use windowed::Form;
+
+/// A program that is ready to run in batches.
+pub struct Batches {
+    envelope: Routine<Stored>,
+    nests: Vec<Nest>,
+}
+
+struct Nest {
+    function: Arc<Function>,
+    /// Gives the loop's bounds and initial values.
+    operands: Routine<Stored>,
+    reaches: Reaches,
+    /// The parameters that are not only accessed by name, and so cannot be cut.
+    pinned: Vec<bool>,
+    programs: Mutex<HashMap<Form, Program>>,
+}
+
+/// One call.
+struct Run<'r, 'a, F> {
+    program: &'r Program,
+    state: &'r DeviceState,
+    arguments: &'r mut [Argument<'a>],
+    room: u64,
+    call: F,
+}
+
+impl Batches {
+    /// Takes a program's function, after any passes. It needs a large stack.
+    pub fn new(f: &Function) -> Self {
+        let mut functions: Vec<Function> = split(f).functions.into_iter().map(|(_, f)| f).collect();
+        let envelope = Routine::new(&functions.pop().expect("the envelope is last"));
+        Self { envelope, nests: functions.into_iter().map(Nest::new).collect() }
+    }
+
+    /// For each nest, what the device gets as a rule: with one window of each array, and no array twice.
+    pub fn usual_programs(&self, program: &Program) -> Result<Vec<Program>> {
+        self.nests.iter().map(|nest| nest.program(program, &Form::usual(&nest.function))).collect()
+    }
+
+    /// Runs the program that it was made from. `call` runs one on the device, which has `room` for arrays.
+    pub fn run(
+        &self,
+        program: &Program,
+        state: &DeviceState,
+        arguments: &mut [Argument],
+        room: u64,
+        call: impl FnMut(&Program, &mut [Argument]) -> Result<Results>,
+    ) -> Result<Results> {
+        let f = program.function();
+        let admit = |(at, argument): (usize, &Argument)| match argument {
+            Argument::Scalar(value) => Datum::Scalar(*value),
+            Argument::Array(array) => Datum::Array(Stored::argument(at, f.scalar(f.params()[at]), array)),
+        };
+        let mut frame = self.envelope.frame_owning(arguments.iter().enumerate().map(admit).collect());
+        let mut run = Run { program, state, arguments, room, call };
+        self.envelope.run(&mut frame, |effect, frame| run.perform(&self.nests, effect, frame))?;
+        Ok(self.envelope.scalars(&frame).into())
+    }
+}
+
+impl Nest {
+    fn new(mut f: Function) -> Self {
+        // Arrays that are the same become one parameter.
+        f.overlapping = false;
+        let mut ahead = ahead_of(&f, *f[f.body].insts.last().expect("a nest ends with its loop"));
+        let operands = ahead.values(&the_loop(&f).operands);
+        let (operands, pinned) = (Routine::new(&ahead.new.finish(&operands)), windowed::pinned(&f));
+        let function = Arc::new(f);
+        Self {
+            operands,
+            reaches: Reaches::new(function.clone()),
+            pinned,
+            function,
+            programs: Mutex::default(),
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn program(&self, whole: &Program, form: &Form) -> Result<Program> {
+        let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        if !programs.contains_key(form) {
+            let function = with_large_stack(|| Ok(form.apply(&self.function)))?;
+            // SAFETY: only `Run::part` runs it, with windows that hold all that its iterations reach.
+            programs.insert(form.clone(), unsafe { whole.derived(function) });
+        }
+        Ok(programs[form].clone())
+    }
+}
+
+impl<F: FnMut(&Program, &mut [Argument]) -> Result<Results>> Run<'_, '_, F> {
+    fn perform(&mut self, nests: &[Nest], effect: &Effect<Stored>, frame: &mut Frame<Stored>) -> Result<()> {
+        match *effect {
+            Effect::Alloc { to, element, length } => {
+                frame.set_array(to, Stored::zeros(element, frame[length])?)
+            }
+            Effect::Table { to, ref table, .. } => frame.set_array(to, Stored::table(table)?),
+            Effect::Load { to, ty, array, index } => {
+                frame[to] = frame.array(array).load(self.arguments, frame[index], ty)?
+            }
+            Effect::Store { array, index, value, ty } => frame.array(array).store(
+                self.arguments,
+                frame[index],
+                Constant::from_bits(ty, frame[value]),
+            )?,
+            Effect::Fail(ref site, ref values) => {
+                return Err(site.error(values.iter().map(|&value| frame[value])));
+            }
+            Effect::Print(ref site, ref values) => {
+                self.state.print(&site.line(values.iter().map(|&value| frame[value])))
+            }
+            Effect::Call { callee, ref arguments, ref results, .. } => {
+                let data: Data<Stored> = arguments.iter().map(|&place| frame.datum(place)).collect();
+                let values = self.nest(&nests[callee.as_u32() as usize], &data)?;
+                results.iter().zip(values).for_each(|(&to, value)| frame[to] = value.bits());
+            }
+            Effect::Poll => {}
+        }
+        Ok(())
+    }
+
+    /// Batches are as large as fit. Their sizes are powers of two, which makes them subtrees of the fixed order.
+    fn nest(&mut self, nest: &Nest, data: &[Datum<Stored>]) -> Result<Vec<Constant>> {
+        let operands: Vec<_> = nest.operands.evaluate(data).iter().map(Datum::scalar).collect();
+        let (all, initial) = (operands[0].as_int()..operands[1].as_int(), operands[2..].to_vec());
+        if all.is_empty() {
+            return Ok(initial);
+        }
+        // The device needs some room for local arrays, and to align the windows.
+        let usable = self.room - self.room / 4;
+        let (wanted, first) =
+            (self.state.batch_bytes().unwrap_or(usable).min(usable), all.start..all.start + 1);
+        let may_part = Layout::new(nest, data, first.clone(), false).bytes() > wanted / 2;
+        let layout = |indices: Range<i128>| Layout::new(nest, data, indices, may_part);
+        // What each iteration needs is copied for each batch, so the batches must not be too many.
+        let target = wanted.max(2 * layout(first).bytes()).min(usable);
+        let term_bytes = ordered(&nest.function).count() as u64 * Scalar::U64.bytes();
+
+        let (mut tally, mut start, mut batches) =
+            (Tally::new(&nest.function, all.clone(), initial), all.start, 0_u64);
+        let mut size = ((all.end - all.start) as u128).next_power_of_two() as i128;
+        while start < all.end {
+            let indices = |size: i128| start..all.end.min(start + size);
+            let terms = |size: i128| {
+                if size < Reducer::RUN.into() && indices(size) != all { size as u64 * term_bytes } else { 0 }
+            };
+            size <<= u32::from(start > all.start && (start - all.start) % (2 * size) == 0);
+            while size > 1 && layout(indices(size)).bytes() + terms(size) > target {
+                size /= 2;
+            }
+            let windows = layout(indices(size));
+            if windows.bytes() > self.room {
+                return Err(self.refusal(nest, &windows));
+            }
+            tally.run(indices(size), |part| self.part(nest, data, &windows, part))?;
+            (start, batches) = (start + size, batches + 1);
+        }
+        info!("{}: {batches} batch(es) of up to {target} bytes", the_loop(&nest.function).loc);
+        Ok(tally.finish())
+    }
+
+    fn part(
+        &mut self,
+        nest: &Nest,
+        data: &[Datum<Stored>],
+        layout: &Layout,
+        part: Part,
+    ) -> Result<Vec<Constant>> {
+        let (f, Part { indices, initial, terms }) = (&*nest.function, part);
+        let program =
+            nest.program(self.program, &Form { stores_terms: terms.is_some(), ..layout.form.clone() })?;
+        let mut blocks: Vec<_> = layout.arrays.iter().map(|array| array.stored.lock()).collect();
+        let mut lent = stored::lend(self.arguments);
+        let scalar = |datum: &Datum<Stored>| {
+            datum.as_array().map_or_else(|| datum.scalar(), |array| array.len().into())
+        };
+        let mut arguments: Vec<_> = data.iter().map(scalar).map(Argument::Scalar).collect();
+        for (array, block) in layout.arrays.iter().zip(&mut blocks) {
+            let (mut rest, mut passed) = (block.borrow(&mut lent), 0);
+            for window in &array.windows {
+                let held;
+                (held, rest) = rest.split_at((window.end - passed) as usize);
+                let held = held.split_at((window.start - passed) as usize).1;
+                arguments.extend([Argument::Array(held), Argument::Scalar(window.start.into())]);
+                passed = window.end;
+            }
+        }
+        let bounds =
+            [indices.start, indices.end].map(|bound| Constant::int(f.scalar(the_loop(f).operands[0]), bound));
+        arguments.extend(bounds.into_iter().chain(initial).map(Argument::Scalar));
+        if let Some(terms) = terms {
+            let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(terms));
+            arguments.extend([Argument::Array(array), Argument::Scalar((indices.start as u64).into())]);
+        }
+        (self.call)(&program, &mut arguments).map(Results::into_vec)
+    }
+
+    fn refusal(&self, nest: &Nest, layout: &Layout) -> Error {
+        let (f, largest) = (&*nest.function, layout.arrays.iter().max_by_key(|array| array.bytes()));
+        let name = largest.and_then(|array| f[f.params()[array.param]].name.as_deref());
+        let reason = format!(
+            "one iteration of the loop at {} may touch so much, most of it in {}, and `{}` has room for {} bytes",
+            the_loop(f).loc,
+            name.map_or("an array".into(), |name| format!("`{name}`")),
+            self.state.name(),
+            self.room
+        );
+        Error::OutOfMemory { bytes: layout.bytes(), reason }
+    }
+}
