@@ -24,7 +24,7 @@ pub struct Synth {
     /// The last thing to make
     #[arg(long, default_value = "bitstream")]
     until: Until,
-    /// For the placer. Another may meet a clock that this one misses
+    /// For the placer. If the clock is just missed, the next three are tried
     #[arg(long, default_value_t = 1)]
     seed: u32,
     /// Add no checks. For a source.tir from TREFOIL_DUMP, this gives the circuit that its program expects

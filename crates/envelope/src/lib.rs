@@ -15,7 +15,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use batches::Batches;
+pub use batches::{Batches, Runner};
 pub use datum::{Array, Data, Datum};
 pub use nest::{ordered, the_loop, with_stored_terms};
 pub use tally::{Part, Tally};

@@ -5,6 +5,11 @@ use crate::{Array, Datum};
 use std::ops::Range;
 use trefoil_passes::analysis::ByteRanges;
 
+/// What an array of so many bytes takes on the device.
+pub fn padded(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of(64)
+}
+
 pub struct Layout {
     /// Each once, in the order of the parameters.
     pub arrays: Vec<Windows>,
@@ -22,7 +27,7 @@ pub struct Windows {
 impl Windows {
     /// What they take on the device.
     pub fn bytes(&self) -> u64 {
-        let all = self.windows.iter().map(|window| window.end - window.start).sum();
+        let all = self.windows.iter().map(|window| padded(window.end - window.start)).sum();
         if self.stored.is_on_device { 0 } else { all }
     }
 }

@@ -13,7 +13,6 @@ use crate::{
 use layout::Layout;
 use std::{
     collections::HashMap,
-    ops::Range,
     sync::{Arc, Mutex, PoisonError},
 };
 use stored::Stored;
@@ -21,6 +20,21 @@ use trefoil_ir::{Constant, Error, Function, Reducer, Result, Scalar};
 use trefoil_passes::{ahead_of, analysis::Reaches};
 use trefoil_runtime::{Argument, ArrayRef, DeviceState, Program, Results, info, with_large_stack};
 use windowed::Form;
+
+/// The device, during one call.
+pub trait Runner {
+    /// For its name, its batches' size and printing.
+    fn state(&self) -> &DeviceState;
+
+    /// The bytes that the arguments of a call may take, each rounded up to a multiple of 64.
+    fn room_for(&self, program: &Program) -> Result<u64>;
+
+    /// Runs a whole call.
+    fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results>;
+
+    /// Is asked now and then, and ends the call with an error.
+    fn may_go_on(&self) -> Result<()>;
+}
 
 /// A program that is ready to run in batches.
 pub struct Batches {
@@ -39,12 +53,10 @@ struct Nest {
 }
 
 /// One call.
-struct Run<'r, 'a, F> {
+struct Run<'r, 'a> {
     program: &'r Program,
-    state: &'r DeviceState,
+    runner: &'r dyn Runner,
     arguments: &'r mut [Argument<'a>],
-    room: u64,
-    call: F,
 }
 
 impl Batches {
@@ -60,22 +72,15 @@ impl Batches {
         self.nests.iter().map(|nest| nest.program(program, &Form::usual(&nest.function))).collect()
     }
 
-    /// Runs the program that it was made from. `call` runs one on the device, which has `room` for arrays.
-    pub fn run(
-        &self,
-        program: &Program,
-        state: &DeviceState,
-        arguments: &mut [Argument],
-        room: u64,
-        call: impl FnMut(&Program, &mut [Argument]) -> Result<Results>,
-    ) -> Result<Results> {
+    /// Runs the program that it was made from.
+    pub fn run(&self, program: &Program, runner: &dyn Runner, arguments: &mut [Argument]) -> Result<Results> {
         let f = program.function();
         let admit = |(at, argument): (usize, &Argument)| match argument {
             Argument::Scalar(value) => Datum::Scalar(*value),
             Argument::Array(array) => Datum::Array(Stored::argument(at, f.scalar(f.params()[at]), array)),
         };
         let mut frame = self.envelope.frame_owning(arguments.iter().enumerate().map(admit).collect());
-        let mut run = Run { program, state, arguments, room, call };
+        let mut run = Run { program, runner, arguments };
         self.envelope.run(&mut frame, |effect, frame| run.perform(&self.nests, effect, frame))?;
         Ok(self.envelope.scalars(&frame).into())
     }
@@ -110,7 +115,7 @@ impl Nest {
     }
 }
 
-impl<F: FnMut(&Program, &mut [Argument]) -> Result<Results>> Run<'_, '_, F> {
+impl Run<'_, '_> {
     fn perform(&mut self, nests: &[Nest], effect: &Effect<Stored>, frame: &mut Frame<Stored>) -> Result<()> {
         match *effect {
             Effect::Alloc { to, element, length } => {
@@ -129,14 +134,14 @@ impl<F: FnMut(&Program, &mut [Argument]) -> Result<Results>> Run<'_, '_, F> {
                 return Err(site.error(values.iter().map(|&value| frame[value])));
             }
             Effect::Print(ref site, ref values) => {
-                self.state.print(&site.line(values.iter().map(|&value| frame[value])))
+                self.runner.state().print(&site.line(values.iter().map(|&value| frame[value])))
             }
             Effect::Call { callee, ref arguments, ref results, .. } => {
                 let data: Data<Stored> = arguments.iter().map(|&place| frame.datum(place)).collect();
                 let values = self.nest(&nests[callee.as_u32() as usize], &data)?;
                 results.iter().zip(values).for_each(|(&to, value)| frame[to] = value.bits());
             }
-            Effect::Poll => {}
+            Effect::Poll => self.runner.may_go_on()?,
         }
         Ok(())
     }
@@ -148,36 +153,41 @@ impl<F: FnMut(&Program, &mut [Argument]) -> Result<Results>> Run<'_, '_, F> {
         if all.is_empty() {
             return Ok(initial);
         }
-        // The device needs some room for local arrays, and to align the windows.
-        let usable = self.room - self.room / 4;
-        let (wanted, first) =
-            (self.state.batch_bytes().unwrap_or(usable).min(usable), all.start..all.start + 1);
-        let may_part = Layout::new(nest, data, first.clone(), false).bytes() > wanted / 2;
-        let layout = |indices: Range<i128>| Layout::new(nest, data, indices, may_part);
-        // What each iteration needs is copied for each batch, so the batches must not be too many.
-        let target = wanted.max(2 * layout(first).bytes()).min(usable);
+        let room = self.runner.room_for(&nest.program(self.program, &Form::usual(&nest.function))?)?;
+        let wanted = self.runner.state().batch_bytes().unwrap_or(room).min(room);
         let term_bytes = ordered(&nest.function).count() as u64 * Scalar::U64.bytes();
-
         let (mut tally, mut start, mut batches) =
             (Tally::new(&nest.function, all.clone(), initial), all.start, 0_u64);
         let mut size = ((all.end - all.start) as u128).next_power_of_two() as i128;
         while start < all.end {
+            self.runner.may_go_on()?;
             let indices = |size: i128| start..all.end.min(start + size);
-            let terms = |size: i128| {
-                if size < Reducer::RUN.into() && indices(size) != all { size as u64 * term_bytes } else { 0 }
+            let may_part = Layout::new(nest, data, indices(1), false).bytes() > wanted / 2;
+            let layout = |size: i128| Layout::new(nest, data, indices(size), may_part);
+            let bytes = |size: i128| {
+                let stores_terms = size < Reducer::RUN.into() && indices(size) != all;
+                layout(size).bytes()
+                    + if stores_terms && term_bytes > 0 {
+                        layout::padded(size as u64 * term_bytes)
+                    } else {
+                        0
+                    }
             };
+            let least = bytes(1);
+            if least > room {
+                return Err(self.refusal(nest, &layout(1), least, room));
+            }
+            // What all iterations need is copied for each batch, so the batches must not be too many.
+            let target = wanted.max(2 * least).min(room);
             size <<= u32::from(start > all.start && (start - all.start) % (2 * size) == 0);
-            while size > 1 && layout(indices(size)).bytes() + terms(size) > target {
+            while bytes(size) > target {
                 size /= 2;
             }
-            let windows = layout(indices(size));
-            if windows.bytes() > self.room {
-                return Err(self.refusal(nest, &windows));
-            }
+            let windows = layout(size);
             tally.run(indices(size), |part| self.part(nest, data, &windows, part))?;
             (start, batches) = (start + size, batches + 1);
         }
-        info!("{}: {batches} batch(es) of up to {target} bytes", the_loop(&nest.function).loc);
+        info!("{}: {batches} batch(es)", the_loop(&nest.function).loc);
         Ok(tally.finish())
     }
 
@@ -214,19 +224,20 @@ impl<F: FnMut(&Program, &mut [Argument]) -> Result<Results>> Run<'_, '_, F> {
             let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(terms));
             arguments.extend([Argument::Array(array), Argument::Scalar((indices.start as u64).into())]);
         }
-        (self.call)(&program, &mut arguments).map(Results::into_vec)
+        self.runner.run(&program, &mut arguments).map(Results::into_vec)
     }
 
-    fn refusal(&self, nest: &Nest, layout: &Layout) -> Error {
+    fn refusal(&self, nest: &Nest, layout: &Layout, bytes: u64, room: u64) -> Error {
         let (f, largest) = (&*nest.function, layout.arrays.iter().max_by_key(|array| array.bytes()));
         let name = largest.and_then(|array| f[f.params()[array.param]].name.as_deref());
+        let what =
+            if windowed::is_sequential(f) { "the sequential code" } else { "one iteration of the loop" };
         let reason = format!(
-            "one iteration of the loop at {} may touch so much, most of it in {}, and `{}` has room for {} bytes",
+            "{what} at {} may touch so much, most of it in {}, and `{}` has room for {room} bytes",
             the_loop(f).loc,
             name.map_or("an array".into(), |name| format!("`{name}`")),
-            self.state.name(),
-            self.room
+            self.runner.state().name(),
         );
-        Error::OutOfMemory { bytes: layout.bytes(), reason }
+        Error::OutOfMemory { bytes, reason }
     }
 }

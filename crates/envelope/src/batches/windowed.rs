@@ -2,7 +2,8 @@
 
 use crate::{the_loop, with_stored_terms};
 use std::collections::HashMap;
-use trefoil_ir::{Binary, Builder, Function, Inst, Op, Rewrite, Rewriter, Scalar, Value, Values};
+use trefoil_ir::{Binary, Builder, Function, Inst, Op, Reducer, Rewrite, Rewriter, Scalar, Value, Values};
+use trefoil_passes::reduce::combine;
 
 /// The function takes the nest's parameters, with its length for each array; each window, and the byte of its array that
 /// it starts at; the loop's bounds and initial values; and what [`with_stored_terms`] adds.
@@ -25,6 +26,12 @@ pub fn pinned(nest: &Function) -> Vec<bool> {
         *other_uses.entry(data.operands[0]).or_default() -= 1;
     }
     nest.params().iter().map(|param| other_uses.get(param).is_some_and(|&count| count > 0)).collect()
+}
+
+/// Whether its loop has just one iteration, as that round sequential code has.
+pub fn is_sequential(nest: &Function) -> bool {
+    let [start, end] = [0, 1].map(|at| nest.int_constant(the_loop(nest).operands[at]));
+    start.is_some_and(|start| end == Some(start + 1))
 }
 
 impl Form {
@@ -104,6 +111,19 @@ impl<'a> Rewrite<'a> for Cutter<'a> {
                     b.binary_int(Binary::Shr, start, old.accessed_type(data).bytes().ilog2().into());
                 (operands[0], operands[1]) = (array, b.binary(Binary::Sub, operands[1], skipped));
                 b.push(data.op.clone(), &operands, &[])
+            }
+            // The device does better if it knows that nothing runs beside it.
+            _ if std::ptr::eq(data, the_loop(old)) && is_sequential(old) => {
+                let index = self.rewriter.value(data.operands[0]);
+                let (terms, initial) = (self.splice(data.regions[0], &[index]), &self.operands[2..]);
+                let Op::Parallel(reducers) = &data.op else {
+                    unreachable!("a nest ends with a parallel loop")
+                };
+                Reducer::positions(reducers)
+                    .flat_map(|(reducer, at)| {
+                        combine(&mut self.rewriter.new, reducer, &initial[at.clone()], &terms[at])
+                    })
+                    .collect()
             }
             _ if std::ptr::eq(data, the_loop(old)) => {
                 let body = self.region(data.regions[0]);

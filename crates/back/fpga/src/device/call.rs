@@ -180,15 +180,10 @@ impl<'a> Call<'a> {
             self.serve()?;
             match (was_done, is_done) {
                 (true, _) => return Ok(()),
-                (_, false) if self.board.timeout.is_some_and(|timeout| start.elapsed() > timeout) => {
-                    let message = format!(
-                        "`{}` was not done in time on `{}`; if it needs longer, raise `timeout`",
-                        f.name,
-                        self.state.name()
-                    );
-                    return Err(Error::Unavailable(message));
+                (_, false) => {
+                    self.board.check_time(start, f, self.state)?;
+                    self.link.pause(quiet_polls)?;
                 }
-                (_, false) => self.link.pause(quiet_polls)?,
                 _ => {}
             }
         }

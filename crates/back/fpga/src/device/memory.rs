@@ -5,19 +5,22 @@ use std::{
     collections::BTreeMap,
     ops::Range,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
-use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Address, Ledger, RemoteBlock, Reservation, Resource};
+use trefoil_ir::{Error, Function, Result};
+use trefoil_runtime::{Address, DeviceState, Ledger, RemoteBlock, Reservation, Resource};
 
-pub const ALIGNMENT: u64 = 64;
+/// What a block of so many bytes takes.
+pub fn padded(bytes: u64) -> u64 {
+    bytes.max(1).checked_next_multiple_of(64).unwrap_or(u64::MAX)
+}
 
 /// What a device and its buffers share.
 pub struct Board {
     link: Mutex<Box<dyn Link>>,
     memory: Memory,
     /// How long a call may take.
-    pub timeout: Option<Duration>,
+    timeout: Option<Duration>,
     /// The end of each block, by its start.
     used: Mutex<BTreeMap<u64, u64>>,
 }
@@ -32,6 +35,17 @@ impl Board {
         self.link.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Fails if a call has taken too long.
+    pub fn check_time(&self, start: Instant, f: &Function, state: &DeviceState) -> Result<()> {
+        if self.timeout.is_none_or(|timeout| start.elapsed() <= timeout) {
+            return Ok(());
+        }
+        let (name, device) = (&f.name, state.name());
+        Err(Error::Unavailable(format!(
+            "`{name}` was not done in time on `{device}`; if it needs longer, raise `timeout`"
+        )))
+    }
+
     fn used(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -44,7 +58,7 @@ impl Board {
     pub fn allocate(self: &Arc<Self>, ledger: &Arc<Ledger>, bytes: u64) -> Result<(Block, Reservation)> {
         ledger.reserve(bytes, || {
             let (mut used, memory) = (self.used(), self.memory);
-            let size = bytes.max(1).checked_next_multiple_of(ALIGNMENT).unwrap_or(u64::MAX);
+            let size = padded(bytes);
             let starts = [memory.base].into_iter().chain(used.values().copied());
             let mut gaps = starts.zip(used.keys().copied().chain([memory.base + memory.bytes]));
             let (start, _) =

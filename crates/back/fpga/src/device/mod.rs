@@ -1,5 +1,6 @@
 //! The `fpga` device.
 
+mod batches;
 mod call;
 mod memory;
 
@@ -10,10 +11,14 @@ use crate::{
     simulation::{Engine, Settings, Simulation},
 };
 use call::Call;
-use memory::{ALIGNMENT, Board, Buffer};
-use std::{path::Path, sync::Arc, time::Duration};
+use memory::{Board, Buffer};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 use trefoil_envelope::Batches;
-use trefoil_ir::{Error, Loc, Op, Result, Sketch};
+use trefoil_ir::{Error, Loc, Result, Sketch};
 use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
 
 /// Those of a device string, beside `math` and `memory`.
@@ -35,6 +40,8 @@ pub struct Fpga {
     /// As the options say, and with `sizes=any`.
     circuits: [Prepared<Circuit>; 2],
     batches: Prepared<Batches>,
+    /// A call holds this from when it looks how much room there is.
+    turn: Mutex<()>,
 }
 
 impl Fpga {
@@ -67,6 +74,7 @@ impl Fpga {
             options,
             circuits: Default::default(),
             batches: Default::default(),
+            turn: Mutex::default(),
         })
     }
 
@@ -93,12 +101,6 @@ impl Fpga {
             program.function(),
             arguments,
         )
-    }
-
-    fn run_in_batches(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
-        let batches = self.batches.get_or_make(program, || self.options.batches(program))?;
-        batches
-            .run(program, &self.state, arguments, self.room(), |part, windows| self.run_whole(part, windows))
     }
 
     fn circuit<'a>(&'a self, program: &'a Program) -> Result<&'a Circuit> {
@@ -129,27 +131,8 @@ impl Device for Fpga {
 
     fn run(&self, program: &Program, arguments: &mut [Argument]) -> Result<Results> {
         program.check_arguments(&self.state, arguments)?;
-        // A board holds one circuit, which is for batches or not.
-        if self.options.is_batched {
-            return self.run_in_batches(program, arguments);
-        } else if self.engine.is_none() {
-            return self.run_whole(program, arguments);
-        }
-        let (f, arrays) = (program.function(), arguments.iter().zip(&program.function().mutable));
-        let (mut host_bytes, mut leaves_traces) = (0, f.contains(f.body, |op| matches!(op, Op::Print(_))));
-        for (argument, &mutable) in arrays {
-            let Argument::Array(array) = argument else { continue };
-            host_bytes += array.bytes().map_or(0, |bytes| (bytes.len() as u64).next_multiple_of(ALIGNMENT));
-            leaves_traces |= mutable && array.memory().is_some();
-        }
-        if host_bytes > self.room() {
-            return self.run_in_batches(program, arguments);
-        }
-        match self.run_whole(program, arguments) {
-            // Only the core knows how large its temporaries are. The host's arrays are as they were.
-            Err(Error::OutOfMemory { .. }) if !leaves_traces => self.run_in_batches(program, arguments),
-            outcome => outcome,
-        }
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        self.run_as_it_fits(program, arguments)
     }
 
     fn rehearse(&self, program: &Program, _: &[Sketch]) -> Result<()> {

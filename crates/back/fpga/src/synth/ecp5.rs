@@ -8,6 +8,10 @@ use crate::{
 use trefoil_ir::{Error, Loc, Result};
 use trefoil_netlist::verilog;
 
+/// One stray cell can cost a placement a sixth of its clock. So one that reaches this share of it is tried again.
+const HOPEFUL: f64 = 0.8;
+const TRIES: u32 = 4;
+
 impl Synthesis<'_> {
     pub(super) fn for_ecp5(&self, lines: &mut Vec<String>) -> Result<()> {
         let (platform, core) = (self.platform, &self.circuit.core);
@@ -63,42 +67,42 @@ impl Synthesis<'_> {
     }
 
     fn route(&self, package: &str, lines: &mut Vec<String>) -> Result<()> {
-        let (part, wanted) = (&self.platform.part, self.platform.clock_mhz);
-        let (device, [speed, seed]) = (
-            format!("--{}", part.name),
-            [part.speed.unwrap_or(6), self.seed].map(|number| number.to_string()),
-        );
+        let (wanted, bitstream) = (f64::from(self.platform.clock_mhz), self.folder.join("top.bit"));
+        // One from an earlier run must not pass for this one's. As a rule there is none.
+        let _ = std::fs::remove_file(&bitstream);
+        let area = lines.len() - 1;
+        for seed in (0..TRIES).map(|nth| self.seed.wrapping_add(nth)) {
+            let reached = self.try_seed(package, seed)?;
+            lines.push(format!("clock: {reached:.1} MHz, of {wanted} wanted, with seed {seed}"));
+            if reached >= wanted {
+                self.tool("packing", "ecppack", &["--compress", "top.config", "top.bit"])?;
+                lines.push(format!("wrote {}", bitstream.display()));
+                return Ok(());
+            } else if reached < HOPEFUL * wanted {
+                break;
+            }
+        }
+        let advice = "there is no bitstream; try a larger `ii`, a later `--seed`, or a platform with a lower `clock_mhz`";
+        Err(Error::Unavailable(format!(
+            "{}\nThe circuit misses its clock, so {advice}",
+            lines[area..].join("\n")
+        )))
+    }
+
+    /// Places and routes, and gives the clock that this reaches.
+    fn try_seed(&self, package: &str, seed: u32) -> Result<f64> {
+        let (part, step) = (&self.platform.part, format!("placing and routing with seed {seed}"));
+        let (device, [speed, seed]) =
+            (format!("--{}", part.name), [part.speed.unwrap_or(6), seed].map(|number| number.to_string()));
+        let chip = [&device, "--package", package, "--speed", &speed];
         // On these circuits the static placer is quicker than the usual one.
-        let choices = [
-            &device,
-            "--package",
-            package,
-            "--speed",
-            &speed,
-            "--seed",
-            &seed,
-            "--placer",
-            "static",
-            "--tmg-ripup",
-            "--timing-allow-fail",
-        ];
+        let method = ["--seed", &seed, "--placer", "static", "--tmg-ripup", "--timing-allow-fail"];
         let files =
             ["--json", "top.json", "--lpf", "top.lpf", "--textcfg", "top.config", "--report", "timing.json"];
-        self.tool("placing and routing", "nextpnr-ecp5", &[&choices[..], &files].concat())?;
+        self.tool(&step, "nextpnr-ecp5", &[&chip[..], &method, &files].concat())?;
         let timing = self.read_json("timing.json")?;
         let clocks = timing["fmax"].as_object().into_iter().flat_map(|clocks| clocks.values());
-        let reached = clocks.filter_map(|clock| clock["achieved"].as_f64()).reduce(f64::min).unwrap_or(0.0);
-        lines.push(format!("clock: {reached:.1} MHz, of {wanted} wanted"));
-        if reached < wanted.into() {
-            let advice = "there is no bitstream; try another `--seed`, a larger `ii`, or a platform with a lower `clock_mhz`";
-            return Err(Error::Unavailable(format!(
-                "{}\nThe circuit misses its clock, so {advice}",
-                lines[lines.len() - 2..].join("\n")
-            )));
-        }
-        self.tool("packing", "ecppack", &["--compress", "top.config", "top.bit"])?;
-        lines.push(format!("wrote {}", self.folder.join("top.bit").display()));
-        Ok(())
+        Ok(clocks.filter_map(|clock| clock["achieved"].as_f64()).reduce(f64::min).unwrap_or(0.0))
     }
 }
 

@@ -32,7 +32,7 @@ pub struct Synthesis<'a> {
     pub folder: &'a Path,
     /// How far to go.
     pub goal: Goal,
-    /// For the placer.
+    /// The placer's first.
     pub seed: u32,
     /// Hears of the step that is running, and of each line that its tool prints.
     pub progress: &'a dyn Fn(&str, &str),
