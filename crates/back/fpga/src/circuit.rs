@@ -6,7 +6,7 @@ use crate::{
     flow::lower,
     interface::Interface,
     logic::{Calculator, Operators, Timing},
-    platform::{Platform, Resources},
+    platform::{Family, Platform, Resources},
     report::{Loops, report},
     schedule::Scheduler,
 };
@@ -25,6 +25,9 @@ const MAX_INTERVAL: u32 = 64;
 
 /// The share of a chip that can be filled and still routed, in percent.
 const ROUTABLE: u64 = 60;
+
+/// nextpnr has met an ECP5's clock with up to this share. That is worth an interval up to this.
+const ECP5_TIMELY: (u64, u32) = (30, 16);
 
 /// What shapes a circuit, beside its program.
 #[derive(Clone, Debug)]
@@ -105,51 +108,32 @@ impl Circuit {
     pub(crate) fn whole(program: &Program, options: &Options) -> Result<Self> {
         with_large_stack(|| {
             let module = optimize(program, options.fast_math)?;
-            // A user's own interval may fill the chip.
-            let (available, percent) =
-                (options.platform.resources, if options.interval.is_some() { 100 } else { ROUTABLE });
-            let attempt = |interval| {
+            let attempt = |percent: u64, interval: u32| {
                 let (circuit, area) = Self::build(program, &module, options, interval);
-                area.excess(available, percent).map_or(Ok(circuit), Err)
+                area.excess(options.platform.resources, percent).map_or(Ok(circuit), Err)
             };
-            let (mut too_small, mut interval) =
-                (options.interval.unwrap_or(1) - 1, options.interval.unwrap_or(1));
-            let mut circuit = loop {
-                match attempt(interval) {
-                    Ok(circuit) => break circuit,
-                    Err(_) if options.interval.is_none() && interval < MAX_INTERVAL => {
-                        (too_small, interval) = (interval, 2 * interval)
-                    }
-                    Err((name, needed, there)) => {
-                        let (f, platform) = (program.function(), &options.platform.name);
-                        let message = format!(
-                            "with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}",
-                            f.name
-                        );
-                        let first = match options.interval {
-                            Some(..MAX_INTERVAL) => "raise `ii`, or ".into(),
-                            None if Self::build(program, &module, options, interval)
-                                .1
-                                .excess(available, 100)
-                                .is_none() =>
-                            {
-                                format!("give an `ii`, which may fill more than {percent}% of the logic, or ")
-                            }
-                            _ => String::new(),
-                        };
-                        let help = format!("{first}use fewer `lanes` or a larger platform");
-                        return Err(Error::unsupported(&f.loc, message, help));
-                    }
+            let least = |(percent, most)| least_that_fits(most, |interval| attempt(percent, interval));
+            let outcome = match options.interval {
+                // A user's own interval may fill the chip.
+                Some(interval) => attempt(100, interval),
+                None if options.platform.part.family == Family::Ecp5 => {
+                    least(ECP5_TIMELY).or_else(|_| least((ROUTABLE, MAX_INTERVAL)))
                 }
+                None => least((ROUTABLE, MAX_INTERVAL)),
             };
-            while too_small + 1 < interval {
-                let middle = too_small.midpoint(interval);
-                match attempt(middle) {
-                    Ok(faster) => (circuit, interval) = (faster, middle),
-                    Err(_) => too_small = middle,
-                }
-            }
-            Ok(circuit)
+            outcome.map_err(|(name, needed, there)| {
+                let (f, platform, interval) = (program.function(), &options.platform.name, options.interval.unwrap_or(MAX_INTERVAL));
+                let message =
+                    format!("with ii={interval}, `{}` takes about {needed} {name}, and `{platform}` has room for {there}", f.name);
+                let first = match options.interval {
+                    Some(..MAX_INTERVAL) => "raise `ii`, or ".into(),
+                    None if attempt(100, interval).is_ok() => {
+                        format!("give an `ii`, which may fill more than {ROUTABLE}% of the logic, or ")
+                    }
+                    _ => String::new(),
+                };
+                Error::unsupported(&f.loc, message, format!("{first}use fewer `lanes` or a larger platform"))
+            })
         })
     }
 
@@ -220,6 +204,28 @@ impl Circuit {
     pub fn vhdl(&self) -> String {
         trefoil_netlist::vhdl(&self.core)
     }
+}
+
+/// Searches the intervals up to `most`, a power of two. If none fits, the error is that of the last.
+fn least_that_fits<T, E>(
+    most: u32,
+    attempt: impl Fn(u32) -> std::result::Result<T, E>,
+) -> std::result::Result<T, E> {
+    let (mut too_small, mut interval) = (0, 1);
+    let mut best = loop {
+        match attempt(interval) {
+            Err(_) if interval < most => (too_small, interval) = (interval, 2 * interval),
+            outcome => break outcome?,
+        }
+    };
+    while too_small + 1 < interval {
+        let middle = too_small.midpoint(interval);
+        match attempt(middle) {
+            Ok(faster) => (best, interval) = (faster, middle),
+            Err(_) => too_small = middle,
+        }
+    }
+    Ok(best)
 }
 
 /// The cold functions, and last the entry.

@@ -53,6 +53,8 @@ impl Synthesis<'_> {
         };
         ports += &port("s_axi_control", "slave", registers.end.next_power_of_two().max(4096).into(), 32);
         ports.extend(masters.iter().map(|master| port(master, "master", u64::MAX, width)));
+        // Vitis connects a master to the memory of its arguments, so all masters get some.
+        let mut turns = masters.iter().cycle();
         for (id, ((name, argument), offset)) in
             interface.arguments.iter().zip(registers.arguments).enumerate()
         {
@@ -61,7 +63,7 @@ impl Synthesis<'_> {
                 Argument::Scalar(..) | Argument::Size(..) | Argument::Length(_) => {
                     (0, "s_axi_control", if size == 8 { "ulong" } else { "uint" })
                 }
-                _ => (1, &masters[0][..], "void*"),
+                _ => (1, &turns.next().expect("there is a master")[..], "void*"),
             };
             arguments += &format!(
                 "      <arg name=\"{name}_{id}\" addressQualifier=\"{qualifier}\" id=\"{id}\" port=\"{port}\" size=\"{size:#x}\" \
