@@ -155,7 +155,7 @@ impl Chooser<'_> {
         accesses.len() <= MAX_ACCESSES
             && writes.all(|&write| {
                 let mut rivals = accesses.iter().filter(|&&other| class(other) == class(write));
-                rivals.all(|&other| self.footprints.are_disjoint(for_loop, write, other))
+                rivals.all(|&other| self.footprints.trips_are_disjoint(for_loop, write, other))
             })
     }
 }

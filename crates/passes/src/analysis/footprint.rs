@@ -89,6 +89,29 @@ impl<'a> Footprints<'a> {
             || self.columns_are_disjoint(of_loop, a, b) == Some(true)
     }
 
+    /// As [`Self::are_disjoint`], for a `For`, whose trips are allowed to meet where an index wraps.
+    pub fn trips_are_disjoint(&self, for_loop: Inst, a: Inst, b: Inst) -> bool {
+        self.are_disjoint(for_loop, a, b)
+            && !(self.may_come_round(for_loop, a) && self.may_come_round(for_loop, b))
+    }
+
+    /// An index that is used in each trip faults before it wraps. Behind a branch it need not, and
+    /// if it also skips elements, it may wrap after a few trips.
+    fn may_come_round(&self, for_loop: Inst, access: Inst) -> bool {
+        let f = self.f;
+        let owners = f.ancestors(f[access].parent).filter_map(|region| f[region].owner);
+        let are_branches: Vec<bool> =
+            owners.take_while(|&owner| owner != for_loop).map(|owner| f[owner].op == Op::If).collect();
+        let skips_elements = || {
+            self.span(for_loop, access).is_none_or(|Span { stride, first, last }| {
+                let step = if stride.leans_positive() { stride } else { -&stride };
+                !self.is_natural(&(&(&last - &first) - &step + 1), [access; 2])
+            })
+        };
+        let skips_loops = are_branches.windows(2).any(|pair| pair == [false, true]);
+        are_branches.contains(&true) && (skips_loops || skips_elements())
+    }
+
     /// Whether `poly` is certainly not negative wherever the instructions `at` both run.
     pub fn is_natural(&self, poly: &Poly, at: [Inst; 2]) -> bool {
         self.is_natural_within(poly, at, MAX_CASE_DEPTH)

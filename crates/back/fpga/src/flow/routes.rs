@@ -92,22 +92,12 @@ fn streamed(f: &Function, footprints: &Footprints, nest: Inst, accesses: &[Inst]
             (bytes(store)..1 << 30).contains(&distance) || (bytes(load)..1 << 30).contains(&-distance)
         })
     };
-    // Footprints ignore wrapping. An index that is used in each trip faults before it wraps, but a branch can hide one.
-    let may_come_round = |around: Inst, load: Inst, store: Inst| {
-        let owners = |access: Inst| f.ancestors(f[access].parent).filter_map(|region| f[region].owner);
-        let is_hidden =
-            |access| owners(access).take_while(|&owner| owner != around).any(|owner| f[owner].op == Op::If);
-        let stride = footprints.stride(around, store).and_then(|stride| stride.as_constant());
-        is_hidden(load) && is_hidden(store) && stride.is_none_or(|stride| stride.abs() > bytes(store))
-    };
+
     // Iterations of parallel loops do not read what others write.
     let miss_across_iterations = |load, store| {
         around.iter().all(|&around| {
             f[around].op.is_parallel()
-                || may_prove
-                    && f[around].op == Op::For
-                    && footprints.are_disjoint(around, load, store)
-                    && !may_come_round(around, load, store)
+                || may_prove && f[around].op == Op::For && footprints.trips_are_disjoint(around, load, store)
         })
     };
     let is_blind = |&(position, load): &(usize, Inst)| {

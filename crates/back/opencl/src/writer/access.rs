@@ -1,7 +1,11 @@
 //! Arrays, loads and stores.
 
 use super::{function::Writer, types};
-use trefoil_ir::{Inst, InstData, Op, Scalar, Table, ThreadOp, Value};
+use std::collections::HashSet;
+use trefoil_ir::{Binary, Inst, InstData, Op, Region, Scalar, Table, ThreadOp, Value};
+
+/// How far the computation of an index is followed.
+const MAX_INDEX_VALUES: usize = 32;
 
 /// What the kernel's own arrays are aligned and padded to, so that vectors and whole words fit.
 const ALIGNMENT: u64 = 16;
@@ -74,8 +78,37 @@ impl Writer<'_> {
     }
 
     pub fn store(&mut self, access: &InstData, value: &str) {
-        let element = self.element(access, self.f.accessed_type(access), "");
+        let qualifiers = if self.may_wrap_from_zero(access) { "volatile " } else { "" };
+        let element = self.element(access, self.f.accessed_type(access), qualifiers);
         self.line(format_args!("{element} = {value};"));
+    }
+
+    /// Whether a store's index may count up from 0, in steps, in a type that it can overflow.
+    ///
+    /// Before a vectorised loop, LLVM tests whether an index wraps. Version 15 leaves the test out for
+    /// such an index, and so loses stores. A volatile store keeps the loop as it is.
+    fn may_wrap_from_zero(&self, store: &InstData) -> bool {
+        let f = self.f;
+        let is_loop = |region: &Region| f[*region].owner.is_some_and(|owner| f[owner].op != Op::If);
+        let Some(body) = f.ancestors(store.parent).find(is_loop) else { return false };
+        let index = f[body].owner.filter(|&owner| f[owner].op == Op::For).map(|_| f[body].params[0]);
+        let (mut pending, mut seen) = (vec![store.operands[1]], HashSet::new());
+        let (mut has_steps, mut is_narrow) = (false, false);
+        while let Some(value) = pending.pop() {
+            if f.constant(value).is_some() || !seen.insert(value) {
+                continue;
+            }
+            is_narrow |= !f.ty(value).is_array() && f.scalar(value).bytes() < 8;
+            match f.expression(value) {
+                Some((op, operands)) if op.is_pure() && seen.len() < MAX_INDEX_VALUES => {
+                    has_steps |= matches!(op, Op::Binary(Binary::Mul | Binary::Shl));
+                    pending.extend(operands);
+                }
+                _ if f[body].params.contains(&value) => has_steps |= Some(value) != index,
+                _ => return false,
+            }
+        }
+        has_steps && is_narrow && self.space(store.operands[0]) == Space::Global
     }
 
     pub fn load_many(&mut self, id: Inst) {
