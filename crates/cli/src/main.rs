@@ -19,7 +19,7 @@ use trefoil_ir::{Error, Loc, Result};
 #[derive(Parser)]
 #[command(name = "trefoil", version)]
 enum Command {
-    /// List the devices that are here, and what to install for the rest
+    /// List the devices that are here, what to install for the rest, and the parts of this machine
     Devices,
     /// Run a function on numbers and .npy files, and print what it returns
     #[command(after_help = arguments::HELP)]
@@ -76,6 +76,7 @@ fn list_devices(stdout: &Stdout) {
         stdout.line(&format!("{:<8}{state:<9}{}", device.kind, device.summary));
         details.lines().for_each(|line| stdout.line(&format!("{:17}{line}", "")));
     }
+    stdout.line(format!("\n{}", trefoil_devices::machine()).trim_end());
 }
 
 fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdout>) -> Result<()> {

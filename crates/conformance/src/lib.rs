@@ -21,7 +21,7 @@ mod test_file;
 pub use case::{Case, Data};
 pub use devices::{available_devices, open_device, open_recording, report_skip, usual_devices};
 pub use differential::{Comparison, Verdict};
-pub use generate::{Limits, generate};
+pub use generate::{Limits, generate, task_tree};
 pub use guarded::{Fenced, Guarded};
 pub use outcome::{Difference, Outcome};
 pub use ptxas::Ptxas;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use trefoil_gpu::{Gpu, Writer};
 use trefoil_ir::Result;
-use trefoil_runtime::{Device, DeviceState, Driver, Program, Shape, Spec};
+use trefoil_runtime::{Device, DeviceState, Driver, Place, PlaceKind, Program, Shape, Spec};
 
 pub struct BackEnd {
     pub kind: &'static str,
@@ -67,6 +67,20 @@ impl BackEnd {
             Err(error) => format!("{}:{index} cannot be opened: {error}", self.kind),
         };
         Ok(details.into_iter().enumerate().map(line).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Those that can be opened, and are not the processor itself.
+    pub fn accelerators(&self) -> impl Iterator<Item = Place> {
+        let drivers =
+            (0..(self.count)().unwrap_or(0)).filter_map(|index| Some((index, (self.driver)(index).ok()?)));
+        drivers.filter(|(_, driver)| driver.shape().group_threads > 1).map(|(index, driver)| Place {
+            kind: PlaceKind::Accelerator,
+            name: driver.describe(),
+            device: format!("{}:{index}", self.kind),
+            cpus: Default::default(),
+            bytes: driver.memory_bytes(),
+            children: Vec::new(),
+        })
     }
 
     pub fn emit_for_typical_gpu(&self, spec: &Spec, program: &Program, stage: &str) -> Result<String> {

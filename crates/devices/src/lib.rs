@@ -14,7 +14,7 @@ use trefoil_cpu::Cpu;
 use trefoil_fpga::Fpga;
 use trefoil_interp::Interpreter;
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{Device, Program, Spec, observed};
+use trefoil_runtime::{Device, Place, Program, Spec, observed};
 
 /// A kind of device, and whether this machine has it.
 #[derive(Debug)]
@@ -72,6 +72,13 @@ fn open_spec(spec: &Spec) -> Result<Arc<dyn Device>> {
 pub fn list() -> Vec<Listing> {
     let status = |name| BackEnd::named(name).map_or_else(|| open(name)?.describe(), BackEnd::describe_all);
     KINDS.map(|Kind { name, summary, .. }| Listing { kind: name, summary, status: status(name) }).into()
+}
+
+/// The parts of this machine. That loads the drivers of its accelerators.
+pub fn machine() -> Place {
+    let mut machine = Place::processor().clone();
+    machine.children.extend(BACK_ENDS.iter().flat_map(BackEnd::accelerators));
+    machine
 }
 
 /// The device to [`emit`] a stage for, if the user names none.

@@ -1,6 +1,6 @@
 //! Moves sequential code that works on arrays to the device, as parallel loops of one iteration.
 //!
-//! What stays on the host is scalar control flow, allocation, and lone loads and stores.
+//! What stays on the host is scalar control flow, allocation, lone loads and stores, and host functions.
 
 use crate::segments::{holds_parallel, last_uses, with_nested};
 use std::collections::{HashMap, HashSet};
@@ -129,7 +129,7 @@ fn host_positions(f: &Function, insts: &[Inst], last_use: &HashMap<Value, usize>
             _ => {
                 holds_parallel(f, inst)
                     || f[inst].results.iter().any(is_array_output)
-                    || with_nested(f, inst).any(|inner| needs_a_heap(f, inner))
+                    || with_nested(f, inst).any(|inner| f[inner].op.is_concurrent() || needs_a_heap(f, inner))
             }
         };
         positions.extend(stays.then_some(at));

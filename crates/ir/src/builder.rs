@@ -1,9 +1,9 @@
 //! Makes a function, one instruction after another.
 
 use crate::{
-    Binary, Compare, Constant, Definition, FaultKind, FuncId, Function, InstData, Label, Loc, Message, Op,
-    Reducer, Region, RegionData, Scalar, Template, Type, Unary, Value, ValueData, Values, Variable,
-    VariableData,
+    Binary, ChannelOp, Compare, Constant, Definition, FaultKind, FuncId, Function, InstData, Label, Loc,
+    Message, Op, Reducer, Region, RegionData, Scalar, Template, Type, Unary, Value, ValueData, Values,
+    Variable, VariableData,
 };
 use cranelift_entity::PrimaryMap;
 use std::{collections::HashMap, ops::Deref, sync::Arc};
@@ -157,12 +157,19 @@ impl Builder {
             Op::Table(table) => one(Type::Array(table.element)),
             Op::Len => one(Scalar::U64.into()),
             Op::Get(variable) => one(self[*variable].ty),
-            Op::If => like(&self[regions[0]].yields),
+            Op::If | Op::Scope => like(&self[regions[0]].yields),
             Op::Loop => like(operands),
             Op::For | Op::Parallel(_) => like(&operands[2..]),
             Op::Store | Op::Accumulate(_) | Op::Check(..) | Op::Print(_) | Op::Launch(_) => like(&[]),
             Op::Declare(_) | Op::Set(_) | Op::Block(_) | Op::Exit(_) => like(&[]),
             Op::Thread(op) => op.results(self, operands),
+            Op::Spawn(_) | Op::Channel(ChannelOp::Close(_)) => like(&[]),
+            Op::Start(callee) | Op::Host(callee) => callee.results.iter().map(|&ty| ty.into()).collect(),
+            Op::Channel(ChannelOp::Make | ChannelOp::Given) => one(Scalar::U32.into()),
+            Op::Channel(ChannelOp::Send) => one(Scalar::Bool.into()),
+            Op::Channel(ChannelOp::Receive(item)) => {
+                [Scalar::Bool].iter().chain(item).map(|&ty| ty.into()).collect()
+            }
             Op::Call(_) => panic!("a call's results are the callee's: use `Builder::call`"),
         }
     }

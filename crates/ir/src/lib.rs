@@ -13,6 +13,7 @@ mod literal;
 mod location;
 mod op;
 mod rewrite;
+mod task;
 mod template;
 pub mod text;
 mod thread;
@@ -28,6 +29,7 @@ pub use function::{
 pub use location::{Loc, Source};
 pub use op::{Binary, Compare, FaultKind, Math, Message, Op, Reducer, Table, Unary};
 pub use rewrite::{Bindings, Rewrite, Rewriter};
+pub use task::{Callee, ChannelOp, End, Role, Task};
 pub use template::{Align, Format, Piece, Style, Template};
 pub use thread::{Approximation, ThreadOp};
 pub use types::{Constant, Scalar, Sketch, Type};

@@ -5,7 +5,7 @@
 //! a NaN that arithmetic makes are unspecified. An instruction marked `fast` may also be fused,
 //! reordered or approximated, but never assumes that NaN or infinity is absent.
 
-use crate::{Constant, FuncId, Label, Loc, Scalar, Template, ThreadOp, Variable};
+use crate::{Callee, ChannelOp, Constant, FuncId, Label, Loc, Scalar, Task, Template, ThreadOp, Variable};
 use std::sync::Arc;
 
 /// What an instruction does. Each comment starts with the operands.
@@ -83,6 +83,24 @@ pub enum Op {
     /// An operation of the thread form. Only the GPU lowering makes these.
     Thread(ThreadOp),
 
+    /// `()`, with a region without parameters. Runs it, and then waits for the tasks that it has spawned. The
+    /// results are what it yields. No `Exit` leaves it.
+    Scope,
+    /// `()`, with a region that takes and yields nothing. Starts that as a task of the innermost `Scope`, with no
+    /// parallel loop and no other task between the two. Until that scope ends, nothing else touches what the task
+    /// writes, or writes what it reads.
+    ///
+    /// Faults count in the order that they would have if each task ran at once to its end. But a fault closes all
+    /// channels, so among tasks that use any, the first in time counts.
+    Spawn(Arc<Task>),
+    /// `(captures...)`. A `Spawn` whose region has become a function. Only back ends make these.
+    Start(Arc<Callee>),
+    /// `(arguments...)`. Calls a function of the host, outside parallel loops. After each array stand two `u64`: the
+    /// first byte and the number of bytes that the function gets of it. Its failure is a fault.
+    Host(Arc<Callee>),
+    /// An operation on a channel, outside parallel loops.
+    Channel(ChannelOp),
+
     /// `(initial)`. Starts a variable, which lasts to the end of this region.
     ///
     /// This and the operations below make up the *source form*, which spares front ends the work of
@@ -141,6 +159,11 @@ impl Op {
     /// Whether this reads or writes an element. The first operands are then the array and the index.
     pub fn is_access(&self) -> bool {
         matches!(self, Op::Load(_) | Op::Store | Op::Accumulate(_))
+    }
+
+    /// Whether this has to do with tasks, the host or channels, and so must keep its place among all that do.
+    pub fn is_concurrent(&self) -> bool {
+        matches!(self, Op::Scope | Op::Spawn(_) | Op::Start(_) | Op::Host(_) | Op::Channel(_))
     }
 
     /// Whether this belongs to the source form.

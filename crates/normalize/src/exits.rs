@@ -84,6 +84,10 @@ impl Exits {
                 escapes.always &= !escapes.leaves(block);
                 escapes.targets.retain(|&(label, _)| label != block);
             }
+            (Op::Scope | Op::Spawn(_), Some(&(_, exit))) => {
+                let message = "this leaves a scope or a task";
+                return Err(Error::unsupported(&f[exit].loc, message, "leave a block inside it instead"));
+            }
             (Op::Parallel(_), Some(&(_, exit))) => {
                 return Err(Error::unsupported(
                     &f[exit].loc,

@@ -18,6 +18,7 @@ mod sequential;
 mod shadow;
 mod sharing;
 mod ssa;
+mod tasks;
 mod uses;
 
 pub use guard::guard_accesses;
@@ -28,7 +29,8 @@ use trefoil_passes::{simplify, simplify_keeping_updates, unroll};
 ///
 /// The result is simplified, has no calls, variables or blocks, and takes only the lengths of parameters.
 pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
-    let mut f = ssa::promote_variables(&exits::remove_exits(inline::inline(module, entry)?)?);
+    let inlined = tasks::admit_tasks(inline::inline(module, entry)?)?;
+    let mut f = ssa::promote_variables(&exits::remove_exits(inlined)?);
     f = conjunctions::nest(&f).unwrap_or(f);
 
     // Simplifying shows most reductions, but can dissolve one, as in `if u8::MAX >= best`.

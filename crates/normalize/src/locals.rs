@@ -1,6 +1,6 @@
 //! Local arrays: those whose indices are all constant become variables.
 
-use crate::sharing::parallel_loops;
+use crate::{sharing::parallel_loops, tasks::task_around};
 use std::collections::{BTreeMap, HashMap};
 use trefoil_ir::{Error, Function, Inst, InstData, Op, Result, Rewrite, Rewriter, Scalar, Value, Variable};
 use trefoil_passes::analysis::Roots;
@@ -37,12 +37,15 @@ pub(crate) fn is_indexed_by_loop(f: &Function) -> bool {
 /// The function with variables for its local arrays, if any of them allow that.
 pub(crate) fn split_arrays(f: &Function) -> Option<Function> {
     let mut arrays: HashMap<Value, Slots> = HashMap::new();
-    for data in f.walk(f.body).map(|inst| &f[inst]) {
+    for inst in f.walk(f.body) {
+        let data = &f[inst];
         if matches!(data.op, Op::Alloc(_)) && constant_length(f, data.results[0]).is_some() {
             arrays.insert(data.results[0], Slots::new());
+        } else if matches!(data.op, Op::Host(_)) {
+            data.operands.iter().for_each(|operand| _ = arrays.remove(operand));
         } else if data.op.is_access()
             && let Some(slots) = arrays.get_mut(&data.operands[0])
-            && add_slot(f, data, slots).is_none()
+            && add_slot(f, inst, slots).is_none()
         {
             arrays.remove(&data.operands[0]);
         }
@@ -66,11 +69,11 @@ fn offset(f: &Function, access: &InstData) -> Option<i128> {
 }
 
 /// Notes an access, unless a variable cannot stand in for it.
-fn add_slot(f: &Function, access: &InstData, slots: &mut Slots) -> Option<()> {
-    // Iterations may share an element in ways that they may not share a variable.
-    let mut loops = parallel_loops(f, access.parent);
-    let is_shared =
-        loops.next().is_some_and(|owner| !f.is_defined_in(access.operands[0], f[owner].regions[0]));
+fn add_slot(f: &Function, inst: Inst, slots: &mut Slots) -> Option<()> {
+    // Iterations and tasks may share an element in ways that they may not share a variable.
+    let access = &f[inst];
+    let mut owners = parallel_loops(f, access.parent).take(1).chain(task_around(f, inst));
+    let is_shared = owners.any(|owner| !f.is_defined_in(access.operands[0], f[owner].regions[0]));
     if is_shared && !matches!(access.op, Op::Load(_)) {
         return None;
     }

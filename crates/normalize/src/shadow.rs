@@ -22,7 +22,7 @@ pub(crate) trait Shadows<'a>: Rewrite<'a> {
         let data = &old[inst];
         let positions: Vec<usize> =
             (0..data.results.len()).filter(|&at| self.is_shadowed(data.results[at])).collect();
-        if positions.is_empty() || !matches!(data.op, Op::Select | Op::If | Op::Loop | Op::For) {
+        if positions.is_empty() || !matches!(data.op, Op::Select | Op::If | Op::Scope | Op::Loop | Op::For) {
             return self.copy(inst);
         }
         if let (Op::Select, &[condition, a, b]) = (&data.op, &data.operands[..]) {

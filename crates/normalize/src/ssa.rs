@@ -61,7 +61,7 @@ impl<'a> Rewrite<'a> for Promoter<'a> {
                 self.assign(&[variable], &[value]);
             }
             Op::Get(variable) => self.rewriter.bind(data.results[0], self.values[&variable]),
-            Op::If | Op::Loop | Op::For | Op::Parallel(_) => {
+            Op::If | Op::Scope | Op::Loop | Op::For | Op::Parallel(_) => {
                 let assignments = self.assignments.remove(&inst).expect("each instruction is copied once");
                 let variables: Vec<Variable> = assignments.keys().copied().collect();
                 match data.op {
@@ -75,7 +75,7 @@ impl<'a> Rewrite<'a> for Promoter<'a> {
 }
 
 impl Promoter<'_> {
-    /// A branch or a loop, with one more result for each variable.
+    /// A branch, a scope or a loop, with one more result for each variable.
     fn sequential(&mut self, inst: Inst, variables: &[Variable]) {
         let old = self.rewriter.old;
         let data = &old[inst];

@@ -132,7 +132,7 @@ impl<'a> Rewrite<'a> for Sweep<'a> {
         if !self.live.insts[inst.as_u32() as usize] {
             return;
         }
-        if data.op != Op::If && !data.op.is_loop() {
+        if !matches!(data.op, Op::If | Op::Scope) && !data.op.is_loop() {
             return self.copy(inst);
         }
         let mut regions = Vec::new();
@@ -155,7 +155,7 @@ impl<'a> Rewrite<'a> for Sweep<'a> {
             op => op.clone(),
         };
         let operands =
-            if op == Op::If { data.operands.clone() } else { self.live.filter(data, &data.operands) };
+            if op.is_loop() { self.live.filter(data, &data.operands) } else { data.operands.clone() };
         let operands = self.rewriter.values(&operands);
         self.rewriter.imitate(inst);
         let results = self.rewriter.new.push(op, &operands, &regions);

@@ -87,7 +87,9 @@ impl Hoister<'_> {
     fn choose(&self, body: Region) -> (Vec<Element>, Vec<Element>) {
         let f = self.rewriter.old;
         // An access is only known to be in bounds once the checks before it have passed.
-        let may_stop = |op: &Op| matches!(op, Op::Check(..) | Op::Call(_) | Op::Launch(_) | Op::Loop);
+        let may_stop = |op: &Op| {
+            op.is_concurrent() || matches!(op, Op::Check(..) | Op::Call(_) | Op::Launch(_) | Op::Loop)
+        };
         let goes_on = |&&inst: &&Inst| {
             !may_stop(&f[inst].op) && !f[inst].regions.iter().any(|&inner| f.contains(inner, may_stop))
         };

@@ -91,6 +91,11 @@ impl Printer<'_> {
                 list.entry(self.roots.class(array)).or_default().insert(array);
             }
         };
+        if matches!(f[inst].op, Op::Host(_)) {
+            let arrays = f[inst].operands.iter().filter(|&&operand| f.ty(operand).is_array());
+            arrays.for_each(|&array| note(array, &Op::Load(f.scalar(array))));
+            f[inst].written().for_each(|array| note(array, &Op::Store));
+        }
         for access in all.map(|inst| &f[inst]).filter(|inst| inst.op.is_access()) {
             let array = access.operands[0];
             if !is_local(array) {
@@ -168,7 +173,8 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: Inst) {
         let (f, data) = (self.f, &self.f[inst]);
-        let (loc, is_step) = (&data.loc, |op: &Op| op.is_parallel() || matches!(op, Op::Alloc(_)));
+        let (loc, is_step) =
+            (&data.loc, |op: &Op| op.is_parallel() || op.is_concurrent() || matches!(op, Op::Alloc(_)));
         let origins = match data.op {
             Op::Alloc(element) => {
                 let text = format!("allocate {} of {element} at {loc}", self.name(data.results[0]));
@@ -181,6 +187,16 @@ impl Printer<'_> {
                 self.origins_of(inst)
             }
             Op::Print(_) => self.work(inst, "print"),
+            Op::Host(ref callee) => self.work(inst, &format!("call `{}` on the host", callee.name)),
+            Op::Channel(_) => self.work(inst, "use a channel"),
+            Op::Scope => {
+                self.region(
+                    format_args!("in the scope at {loc}, which waits for its tasks:"),
+                    data.regions[0],
+                );
+                self.origins_of(inst)
+            }
+            Op::Spawn(ref task) => self.work(inst, &format!("spawn `{}`", task.name)),
             _ if data.op.is_access() => self.work(inst, "access one element"),
             _ if data
                 .regions

@@ -28,6 +28,11 @@ pub fn unroll_sparingly(f: &Function) -> Function {
     Unroller::new(f, Policy::Sparing).run()
 }
 
+/// Unrolls just these `For` loops, which never stop early and have these bounds.
+pub fn unroll_these(f: &Function, chosen: HashMap<Inst, std::ops::Range<i128>>) -> Function {
+    Unroller { rewriter: Rewriter::new(f), chosen, policy: Policy::Sequential, growth: 0 }.run()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Policy {
     Sequential,

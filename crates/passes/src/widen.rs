@@ -136,7 +136,7 @@ impl Chooser<'_> {
                 Op::Print(_) | Op::Alloc(_) | Op::Loop => false,
                 // A trip after one that faults must not take for ever.
                 Op::For => f[inner].operands[..2].iter().all(|&bound| !f.is_defined_in(bound, body)),
-                _ => true,
+                ref op => !op.is_concurrent(),
             });
         if !is_plain || !self.trips_are_independent(for_loop) {
             return None;

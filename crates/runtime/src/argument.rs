@@ -1,10 +1,10 @@
 //! What a call takes and gives.
 #![allow(unsafe_code)]
 
-use crate::{Address, DeviceState, Memory};
+use crate::{Address, DeviceState, Given, Memory};
 use smallvec::SmallVec;
 use std::{marker::PhantomData, ops::Range, ptr::NonNull};
-use trefoil_ir::{Constant, Error, Loc, Result};
+use trefoil_ir::{Constant, Error, Loc, Result, Sketch};
 
 /// What a call returns.
 pub type Results = SmallVec<[Constant; 4]>;
@@ -16,6 +16,20 @@ pub enum Argument<'a> {
     Scalar(Constant),
     /// An array.
     Array(ArrayRef<'a>),
+    /// A channel. A call's channels follow the arguments for its parameters.
+    Channel(Given),
+}
+
+impl Argument<'_> {
+    /// What analyses need of those for parameters.
+    pub fn sketches(arguments: &[Self]) -> Vec<Sketch> {
+        let sketch = |argument: &Self| match argument {
+            Self::Scalar(value) => Some(Sketch::Scalar(*value)),
+            Self::Array(array) => Some(Sketch::Array(array.size() as u64)),
+            Self::Channel(_) => None,
+        };
+        arguments.iter().filter_map(sketch).collect()
+    }
 }
 
 /// A borrow of bytes on the host or in a device's [`Memory`].

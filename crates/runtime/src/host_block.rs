@@ -28,14 +28,22 @@ impl HostBlock {
 
     /// Allocates `bytes` zeros.
     pub fn zeroed(bytes: u64) -> Result<Self> {
-        let refused = || Error::OutOfMemory { bytes, reason: "the system has no such block to give".into() };
-        let size = isize::try_from(bytes).map_err(|_| refused())? as usize;
-        if size < Self::LARGE {
-            // SAFETY: the layout's size is not zero.
-            let start = unsafe { std::alloc::alloc_zeroed(small_layout(size)) };
-            return Ok(Self { start: NonNull::new(start).ok_or_else(refused)?, size, mapping: None });
+        if bytes >= Self::LARGE as u64 {
+            return Self::mapped(bytes);
         }
-        let mut mapping = MmapMut::map_anon(size).map_err(|_| refused())?;
+        // SAFETY: the layout's size is not zero.
+        let start = unsafe { std::alloc::alloc_zeroed(small_layout(bytes as usize)) };
+        Ok(Self {
+            start: NonNull::new(start).ok_or_else(|| refusal(bytes))?,
+            size: bytes as usize,
+            mapping: None,
+        })
+    }
+
+    /// Allocates `bytes` zeros on pages of their own.
+    pub(crate) fn mapped(bytes: u64) -> Result<Self> {
+        let size = isize::try_from(bytes).map_err(|_| refusal(bytes))? as usize;
+        let mut mapping = MmapMut::map_anon(size.max(1)).map_err(|_| refusal(bytes))?;
         // Only a hint: without huge pages the block works all the same.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);
@@ -46,6 +54,10 @@ impl HostBlock {
     pub fn start(&self) -> NonNull<u8> {
         self.start
     }
+}
+
+fn refusal(bytes: u64) -> Error {
+    Error::OutOfMemory { bytes, reason: "the system has no such block to give".into() }
 }
 
 /// An empty block takes a byte too, so that all live blocks differ in address.

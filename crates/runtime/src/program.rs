@@ -1,7 +1,7 @@
 //! A function that is ready for any device.
 #![allow(unsafe_code)]
 
-use crate::{Argument, DeviceState, Dump, prepared::Slots, with_large_stack};
+use crate::{Argument, DeviceState, Dump, HostFunction, prepared::Slots, with_large_stack};
 use std::{fmt, sync::Arc};
 use trefoil_ir::{Error, FuncId, Function, Module, Result, Type};
 
@@ -11,6 +11,7 @@ use trefoil_ir::{Error, FuncId, Function, Module, Result, Type};
 pub struct Program {
     function: Arc<Function>,
     dump: Dump,
+    hosts: Arc<[HostFunction]>,
     pub(crate) slots: Arc<Slots>,
 }
 
@@ -39,14 +40,27 @@ impl Program {
         dump.write("source.tir", module);
         let function = trefoil_normalize::normalize(module, entry)?;
         dump.write("normalized.tir", &function);
-        Ok(Self { function: Arc::new(function), dump, slots: Arc::default() })
+        Ok(Self { function: Arc::new(function), dump, hosts: Arc::default(), slots: Arc::default() })
+    }
+
+    /// The program with its host functions, at their numbers.
+    ///
+    /// # Safety
+    /// Each slice that it passes them lies within its array, and overlaps no other if it is written. They take and give
+    /// what its calls say.
+    pub unsafe fn with_hosts(self, hosts: Vec<HostFunction>) -> Self {
+        Self { hosts: hosts.into(), ..self }
+    }
+
+    pub(crate) fn host_function(&self, number: u32) -> Option<&HostFunction> {
+        self.hosts.get(number as usize)
     }
 
     /// The program with only those arrays mutable that it may write, for a language that does not say.
     pub fn with_inferred_mutability(self) -> Self {
         let mut function = Arc::unwrap_or_clone(self.function);
         function.mutable = function.written_params();
-        Self { function: Arc::new(function), dump: self.dump, slots: Arc::default() }
+        Self { function: Arc::new(function), slots: Arc::default(), ..self }
     }
 
     /// A program of a function that was made from this one's, and is still in core form and without calls.
@@ -54,7 +68,12 @@ impl Program {
     /// # Safety
     /// It only gets arguments with which no access leaves its array.
     pub unsafe fn derived(&self, function: Function) -> Self {
-        Self { dump: self.dump.within(&function.name), function: Arc::new(function), slots: Arc::default() }
+        Self {
+            dump: self.dump.within(&function.name),
+            function: Arc::new(function),
+            hosts: self.hosts.clone(),
+            slots: Arc::default(),
+        }
     }
 
     /// The normalised function.
@@ -72,6 +91,8 @@ impl Program {
     pub fn check_arguments(&self, device: &DeviceState, arguments: &[Argument]) -> Result<()> {
         let function = self.function();
         let (name, params) = (&function.name, function.params());
+        let channels = arguments.iter().rev().take_while(|argument| matches!(argument, Argument::Channel(_)));
+        let arguments = &arguments[..arguments.len() - channels.count()];
         if arguments.len() != params.len() {
             let (wanted, given) = (params.len(), arguments.len());
             let plural = if wanted == 1 { "" } else { "s" };
@@ -110,6 +131,7 @@ fn mismatch(ty: Type, mutable: bool, argument: &Argument, device: &DeviceState) 
             format!("is not aligned to the {element} bytes of {}", ty.scalar())
         }
         Argument::Array(_) => return None,
+        Argument::Channel(_) => format!("must have the type {ty}, but is a channel"),
     })
 }
 

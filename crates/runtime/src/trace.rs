@@ -83,6 +83,23 @@ impl Track {
         OWN.with(|track| *track)
     }
 
+    /// Adds an event that a device has timed by its own clock, from when it was started.
+    pub fn add(
+        self,
+        category: &'static str,
+        name: impl Display,
+        origin: Instant,
+        seconds: std::ops::Range<f64>,
+    ) {
+        let Some(trace) = &*TRACE else { return };
+        let [start, length] =
+            [(origin - trace.start).as_secs_f64() + seconds.start, seconds.end - seconds.start];
+        record(
+            json!({"ph": "X", "cat": category, "name": name.to_string(), "ts": start * 1e6, "dur": length * 1e6}),
+            self,
+        );
+    }
+
     /// Starts an event on this line.
     pub fn span(self, category: &'static str, name: impl Display) -> Span {
         let event = json!({"ph": "X", "cat": category, "name": name.to_string()});

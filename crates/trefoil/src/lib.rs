@@ -45,9 +45,12 @@
 
 mod array;
 mod buffer;
+mod channels;
 mod device;
 mod error;
 mod number;
+mod place;
+mod scopes;
 mod stats;
 mod value;
 
@@ -57,9 +60,12 @@ pub mod __private;
 
 pub use array::{Array, Edge, Element, Evaluation, Scan, Span};
 pub use buffer::{Buffer, BufferSlice, BufferSliceMut};
+pub use channels::{Received, Receiver, Sender, channel};
 pub use device::Device;
 pub use error::{Error, Location, Result};
 pub use number::{Float, Int};
+pub use place::{Place, PlaceKind};
+pub use scopes::{Scope, scope};
 pub use stats::Stats;
 pub use trefoil_macros::Value;
 pub use value::Value;
@@ -74,6 +80,7 @@ pub use value::Value;
 /// - `name::ir() -> Result<String>` gives its IR as text.
 ///
 /// `#[kernel(fast_math)]` lets the function and its callees fuse, reorder and approximate floats.
+/// `#[kernel(instances = 5)]` gives a [task](scope()) that calls it five accelerators on an FPGA.
 ///
 /// ```
 /// use trefoil::{Device, Value, kernel, parallel};
@@ -105,6 +112,28 @@ pub use value::Value;
 /// Write `blur::blur::run(..)`, or rename one of them. `docs/rust.md` lists all that a kernel may use.
 pub use trefoil_macros::kernel;
 
+/// Lets kernels call or spawn a function that runs on the host, and so may be any Rust at all.
+///
+/// It takes what `run` takes, and returns a [`Value`]. Its panic is a fault at the line of the call. It cannot be called in
+/// a parallel loop.
+///
+/// ```
+/// #[trefoil::host]
+/// fn sort(values: &mut [i32]) {
+///     values.sort_unstable();
+/// }
+///
+/// #[trefoil::kernel]
+/// fn median(values: &mut [i32]) -> i32 {
+///     sort(values);
+///     values[values.len() / 2]
+/// }
+///
+/// assert_eq!(median::run(&trefoil::Device::open("interp")?, &mut [9, 1, 5])?, 5);
+/// # Ok::<(), trefoil::Error>(())
+/// ```
+pub use trefoil_macros::host;
+
 /// Promises that no iteration over `items` touches what another writes, reductions aside.
 ///
 /// A device may then run the iterations in any order, or at once. In a plain call this is just
@@ -118,6 +147,14 @@ pub fn parallel<I: IntoIterator>(items: I) -> I::IntoIter {
 #[doc(hidden)]
 #[allow(non_camel_case_types)]
 pub enum parallel {}
+
+#[doc(hidden)]
+#[allow(non_camel_case_types)]
+pub enum scope {}
+
+#[doc(hidden)]
+#[allow(non_camel_case_types)]
+pub enum channel {}
 
 impl parallel {
     #[doc(hidden)]

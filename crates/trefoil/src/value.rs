@@ -1,8 +1,10 @@
 //! The types that may be elements, arguments and results of kernels.
 #![allow(unsafe_code)]
 
+use smallvec::SmallVec;
 use std::{cmp::Ordering, marker::PhantomData, mem::offset_of};
-use trefoil_ir::Scalar;
+use trefoil_ir::{Constant, Scalar};
+use trefoil_runtime::Item;
 use trefoil_rust::{Comparisons, Field, Type, Variant};
 
 /// A type that kernels can hold in slices, take as an argument and return.
@@ -52,6 +54,40 @@ pub(crate) fn pack_slice<T: Value>(values: &[T], bytes: &mut [u8]) {
     for (index, value) in values.iter().enumerate() {
         value.pack(&mut bytes[index * T::TYPE.size..]);
     }
+}
+
+/// Room for the device's form of a value that is not bulky. Most fit on the stack.
+pub(crate) type Bytes = SmallVec<[u8; 64]>;
+
+/// Shows each scalar of a value, in order.
+#[inline]
+pub(crate) fn each_scalar<T: Value>(value: &T, mut visit: impl FnMut(Constant)) {
+    let mut bytes = Bytes::from_elem(0, T::TYPE.size);
+    value.pack(&mut bytes);
+    T::TYPE.each_scalar(0, &mut |scalar, offset| {
+        let bits = bytes[offset..][..scalar.bytes() as usize]
+            .iter()
+            .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        visit(Constant::from_bits(scalar, bits));
+    });
+}
+
+/// The bits of each scalar of a value.
+pub(crate) fn to_words<T: Value>(value: &T) -> Item {
+    let mut words = Item::new();
+    each_scalar(value, |scalar| words.push(scalar.bits()));
+    words
+}
+
+/// Undoes [`to_words`], and takes no more words than that gives.
+#[inline]
+pub(crate) fn from_words<T: Value>(words: impl IntoIterator<Item = u64>) -> T {
+    let (mut bytes, mut words) = (Bytes::from_elem(0, T::TYPE.size), words.into_iter());
+    T::TYPE.each_scalar(0, &mut |scalar, offset| {
+        let size = scalar.bytes() as usize;
+        bytes[offset..][..size].copy_from_slice(&words.next().unwrap_or(0).to_le_bytes()[..size]);
+    });
+    T::unpack(&bytes)
 }
 
 /// Overwrites `values` from their form on a device.

@@ -1,6 +1,7 @@
 //! What compiled code and the host promise each other. All calls use the C convention.
 //!
-//! A check or a print is named by its position in [`Site::all`](trefoil_runtime::Site::all).
+//! A check or a print is named by its position in [`Site::all`](trefoil_runtime::Site::all). So is a
+//! request, by its position in [`Request::all`](crate::tasks::Request::all).
 
 /// The name of the one symbol that compiled code exports, an [`Entry`].
 pub const ENTRY: &str = "trefoil_entry";
@@ -35,4 +36,10 @@ pub struct Frame {
     /// Frees this frame's allocations but the first `mark`, and those among the `count` addresses
     /// at `keep`. Those that stay keep their order.
     pub release: unsafe extern "C" fn(*mut Frame, mark: u64, keep: *const u64, count: u64),
+    /// Opens a scope. This and the next two are for an [`Entry`] alone.
+    pub open: unsafe extern "C" fn(*mut Frame),
+    /// Ends the innermost scope. False means that this frame now has a reason to stop.
+    pub wait: unsafe extern "C" fn(*mut Frame) -> bool,
+    /// Serves a request. `words` holds its operands, and then gets its results. False is as for `wait`.
+    pub serve: unsafe extern "C" fn(*mut Frame, request: u64, words: *mut u64) -> bool,
 }

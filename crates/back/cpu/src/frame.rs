@@ -5,34 +5,48 @@ use crate::{
     abi::{Frame, Kernel},
     heap::{Allocation, Heap},
     pool::Pool,
+    tasks::Member,
 };
 use smallvec::SmallVec;
 use std::{
     any::Any,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::{
-        Mutex, PoisonError,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
 };
 use trefoil_ir::{Error, Result};
-use trefoil_runtime::{DeviceState, Site, trace};
+use trefoil_runtime::{Binding, Bound, DeviceState, Site, trace};
 
 /// What a device lends to the code that runs on it.
 pub struct Host {
     pub state: DeviceState,
     pub pool: Pool,
     pub heap: Heap,
+    binding: Option<Binding>,
 }
 
 impl Host {
-    pub fn new(state: DeviceState, threads: usize) -> Self {
-        Self { heap: Heap::new(state.ledger().clone()), pool: Pool::new(threads), state }
+    pub fn new(state: DeviceState, threads: usize, binding: Option<Binding>) -> Self {
+        let heap = Heap::new(state.ledger().clone(), binding.clone());
+        Self { heap, pool: Pool::bound(threads, binding.clone()), state, binding }
     }
 
-    /// Gives `code` the frame of a whole call, and says why it stopped if it returns false.
+    /// The caller works too, so it keeps to the device's cores while this lives.
     #[inline]
-    pub fn call(&self, sites: &[Site], code: impl FnOnce(*mut Frame) -> bool) -> Result<()> {
+    pub fn enter(&self) -> Result<Option<Bound>> {
+        self.binding.as_ref().map(Binding::enter).transpose()
+    }
+
+    /// Gives `code` the frame of a whole call or task, and says why it stopped if it returns false.
+    #[inline]
+    pub fn call(
+        &self,
+        sites: &[Site],
+        member: Option<&mut Member>,
+        code: impl FnOnce(*mut Frame) -> bool,
+    ) -> Result<()> {
         let call = Call {
             host: self,
             sites,
@@ -40,7 +54,7 @@ impl Host {
             print_failed: AtomicBool::new(false),
             print_panic: Mutex::new(None),
         };
-        let outcome = call.with_frame(code);
+        let outcome = call.with_frame(member, code);
         self.state.ledger().count_launches(call.launches.into_inner().max(1));
         if let Some(panic) = call.print_panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
             resume_unwind(panic);
@@ -61,29 +75,67 @@ struct Call<'a> {
 
 impl Call<'_> {
     #[inline]
-    fn with_frame(&self, code: impl FnOnce(*mut Frame) -> bool) -> Result<(), Stop> {
-        let services = Frame { launch, fail, print, allocate, mark, release };
-        let mut frame = HostFrame { services, call: self, stop: None, allocations: SmallVec::new() };
+    fn with_frame(
+        &self,
+        member: Option<&mut Member>,
+        code: impl FnOnce(*mut Frame) -> bool,
+    ) -> Result<(), Stop> {
+        let services = Frame { launch, fail, print, allocate, mark, release, open, wait, serve };
+        let mut frame = HostFrame { services, call: self, member, stop: None, allocations: SmallVec::new() };
         let finished = code((&raw mut frame).cast());
-        while let Some(allocation) = frame.allocations.pop() {
-            self.host.heap.recycle(allocation);
+        while let Some(array) = frame.allocations.pop() {
+            array.free(&self.host.heap);
         }
         if finished { Ok(()) } else { Err(frame.stop.unwrap_or(Stop::Unexplained)) }
     }
 }
 
 #[repr(C)]
-struct HostFrame<'a> {
+struct HostFrame<'a, 'm> {
     services: Frame,
     call: &'a Call<'a>,
+    member: Option<&'a mut Member<'m>>,
     stop: Option<Stop>,
-    allocations: SmallVec<[Allocation; 4]>,
+    allocations: SmallVec<[Array; 4]>,
+}
+
+impl HostFrame<'_, '_> {
+    /// Says whether all is well, and else makes the error the reason to stop.
+    fn goes_on(&mut self, outcome: Result<()>) -> bool {
+        outcome.map_err(|error| self.stop = Some(Stop::Error(Box::new(error)))).is_ok()
+    }
+}
+
+/// An allocation of a frame.
+enum Array {
+    Own(Allocation),
+    /// Tasks may use it for longer than the frame.
+    Shared(Arc<Allocation>),
+}
+
+impl Array {
+    fn address(&self) -> u64 {
+        let (block, _) = match self {
+            Self::Own(allocation) => allocation,
+            Self::Shared(allocation) => &**allocation,
+        };
+        block.start().addr().get() as u64
+    }
+
+    #[inline]
+    fn free(self, heap: &Heap) {
+        let last = match self {
+            Self::Own(allocation) => Some(allocation),
+            Self::Shared(allocation) => Arc::into_inner(allocation),
+        };
+        last.into_iter().for_each(|allocation| heap.recycle(allocation));
+    }
 }
 
 /// Why code stopped. Many checks may fail before the one that counts, so their text is made last.
 enum Stop {
     Check(usize, Words),
-    Allocation(Box<Error>),
+    Error(Box<Error>),
     Unexplained,
 }
 
@@ -94,7 +146,7 @@ impl Stop {
     fn into_error(self, sites: &[Site]) -> Error {
         match self {
             Self::Check(site, words) => sites[site].error(words),
-            Self::Allocation(error) => *error,
+            Self::Error(error) => *error,
             Self::Unexplained => Error::Internal("compiled code stopped without a reason".into()),
         }
     }
@@ -102,7 +154,7 @@ impl Stop {
 
 /// # Safety
 /// `frame` comes from `with_frame`, whose code is running on this thread and waits for the service.
-unsafe fn host_frame<'a>(frame: *mut Frame) -> &'a mut HostFrame<'a> {
+unsafe fn host_frame<'a>(frame: *mut Frame) -> &'a mut HostFrame<'a, 'a> {
     // SAFETY: the services are the first field.
     unsafe { &mut *frame.cast() }
 }
@@ -125,7 +177,7 @@ impl Launch {
     /// The launch is in progress, and `part` is one of its parts.
     unsafe fn run(&self, call: &Call, part: u64) -> Result<(), Stop> {
         // SAFETY: the caller's promise.
-        call.with_frame(|frame| unsafe { self.0(frame, self.1, part) })
+        call.with_frame(None, |frame| unsafe { self.0(frame, self.1, part) })
     }
 }
 
@@ -184,11 +236,11 @@ unsafe extern "C" fn allocate(frame: *mut Frame, count: u64, size: u64) -> *mut 
     match host.heap.allocate(count.saturating_mul(size), &host.pool) {
         Ok(allocation) => {
             let start = allocation.0.start();
-            frame.allocations.push(allocation);
+            frame.allocations.push(Array::Own(allocation));
             start.as_ptr()
         }
         Err(error) => {
-            frame.stop = Some(Stop::Allocation(Box::new(error)));
+            frame.stop = Some(Stop::Error(Box::new(error)));
             std::ptr::null_mut()
         }
     }
@@ -203,10 +255,45 @@ unsafe extern "C" fn release(frame: *mut Frame, mark: u64, keep: *const u64, cou
     // SAFETY: compiled code keeps to the ABI.
     let frame = unsafe { host_frame(frame) };
     for position in (mark as usize..frame.allocations.len()).rev() {
-        let address = frame.allocations[position].0.start().addr().get() as u64;
+        let address = frame.allocations[position].address();
         // SAFETY: as above.
         if (0..count as usize).all(|kept| unsafe { keep.add(kept).read() } != address) {
-            frame.call.host.heap.recycle(frame.allocations.remove(position));
+            frame.allocations.remove(position).free(&frame.call.host.heap);
         }
     }
+}
+
+unsafe extern "C" fn open(frame: *mut Frame) {
+    // SAFETY: compiled code keeps to the ABI.
+    unsafe { host_frame(frame) }.member.as_mut().expect("it is an entry").open();
+}
+
+unsafe extern "C" fn wait(frame: *mut Frame) -> bool {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    let outcome = frame.member.as_mut().expect("it is an entry").wait();
+    frame.goes_on(outcome)
+}
+
+unsafe extern "C" fn serve(frame: *mut Frame, request: u64, words: *mut u64) -> bool {
+    // SAFETY: compiled code keeps to the ABI.
+    let frame = unsafe { host_frame(frame) };
+    let (member, arrays) = (frame.member.as_mut().expect("it is an entry"), &mut frame.allocations);
+    let share = |address: u64| {
+        let position = arrays.iter().rposition(|array| array.address() == address)?;
+        let shared = match arrays.remove(position) {
+            Array::Own(allocation) => Arc::new(allocation),
+            Array::Shared(allocation) => allocation,
+        };
+        arrays.insert(position, Array::Shared(shared.clone()));
+        Some(shared)
+    };
+    let request = member.request(request);
+    // SAFETY: as above. The results are written only after the operands were copied.
+    let outcome = unsafe {
+        let operands = std::slice::from_raw_parts(words, request.1).into();
+        words.write_bytes(0, request.2);
+        member.serve(request, operands, std::slice::from_raw_parts_mut(words, request.2), share)
+    };
+    frame.goes_on(outcome)
 }

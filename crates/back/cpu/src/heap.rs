@@ -7,7 +7,7 @@
 use crate::pool::Pool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use trefoil_ir::Result;
-use trefoil_runtime::{HostBlock, Ledger, Reservation, Storage};
+use trefoil_runtime::{Binding, HostBlock, Ledger, Reservation, Storage};
 
 const MAX_SPARE_BLOCKS: usize = 8;
 const MAX_SPARE_BYTES: u64 = 1 << 30;
@@ -19,13 +19,14 @@ pub type Allocation = (HostBlock, Reservation);
 
 pub struct Heap {
     ledger: Arc<Ledger>,
+    binding: Option<Binding>,
     /// The oldest first.
     spares: Mutex<Vec<HostBlock>>,
 }
 
 impl Heap {
-    pub fn new(ledger: Arc<Ledger>) -> Self {
-        Self { ledger, spares: Mutex::default() }
+    pub fn new(ledger: Arc<Ledger>, binding: Option<Binding>) -> Self {
+        Self { ledger, binding, spares: Mutex::default() }
     }
 
     pub fn allocate(&self, bytes: u64, pool: &Pool) -> Result<Allocation> {
@@ -37,9 +38,12 @@ impl Heap {
             if let Some(headroom) = self.ledger.headroom() {
                 trim(&mut self.spares(), headroom);
             }
-            HostBlock::zeroed(bytes).or_else(|_| {
+            let zeros = || {
+                self.binding.as_ref().map_or_else(|| HostBlock::zeroed(bytes), |place| place.allocate(bytes))
+            };
+            zeros().or_else(|_| {
                 self.spares().clear();
-                HostBlock::zeroed(bytes)
+                zeros()
             })
         })
     }
@@ -91,7 +95,7 @@ mod tests {
     const BYTES: u64 = 5 << 19;
 
     fn heap(device: &str) -> Heap {
-        Heap::new(DeviceState::new(&Spec::parse(device).unwrap(), &[]).unwrap().ledger().clone())
+        Heap::new(DeviceState::new(&Spec::parse(device).unwrap(), &[]).unwrap().ledger().clone(), None)
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! `codegen` writes a program as LLVM text, `llvm` makes an object of that, and `compiler` keeps the
 //! objects on disk. `loader` maps one into memory and `executable` calls it. While it runs, it calls back
-//! into `frame` for threads (`pool`) and memory (`heap`), by the rules in `abi`.
+//! into `frame` for threads (`pool`), memory (`heap`) and `tasks`, by the rules in `abi`.
 
 mod abi;
 mod codegen;
@@ -16,6 +16,7 @@ mod llvm;
 mod loader;
 mod pool;
 mod target;
+mod tasks;
 #[cfg(test)]
 mod tests;
 

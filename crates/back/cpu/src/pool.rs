@@ -21,6 +21,7 @@ use std::{
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
+use trefoil_runtime::Binding;
 
 /// How many jobs get help at once. The callers of any more work alone.
 const BOARDS: usize = 8;
@@ -36,6 +37,7 @@ type Task<'a> = &'a (dyn Fn(u64) -> bool + Sync);
 /// Threads that start with the first job, and end with the pool.
 pub struct Pool {
     threads: usize,
+    binding: Option<Binding>,
     shared: Arc<Shared>,
     /// With the process that they run in.
     workers: OnceLock<(u32, Vec<JoinHandle<()>>)>,
@@ -61,6 +63,7 @@ struct Board {
 }
 
 struct Job<'a> {
+    /// Without any, each visit calls the task once.
     shares: &'a [Share],
     /// Parts from this one on are not wanted.
     limit: AtomicU64,
@@ -77,7 +80,14 @@ struct Share {
 impl Pool {
     /// A pool in which `threads` work on a job, its caller among them.
     pub fn new(threads: usize) -> Self {
-        Self { threads, shared: Arc::default(), workers: OnceLock::new() }
+        Self { threads, binding: None, shared: Arc::default(), workers: OnceLock::new() }
+    }
+
+    /// The same, with threads that keep to some cores.
+    pub fn bound(threads: usize, binding: Option<Binding>) -> Self {
+        let mut pool = Self::new(threads);
+        pool.binding = binding;
+        pool
     }
 
     pub fn threads(&self) -> usize {
@@ -86,29 +96,75 @@ impl Pool {
 
     /// Runs `task` for each part in `0..count`. If it returns false, higher parts may be left out.
     pub fn run(&self, count: u64, task: Task) {
-        let free_board = || self.shared.boards.iter().find(|board| !board.taken.swap(true, SeqCst));
-        let Some(board) = (count > 1 && self.threads > 1).then(free_board).flatten() else {
+        let Some(board) = (count > 1).then(|| self.take_board()).flatten() else {
             (0..count).all(task);
             return;
         };
-        self.workers.get_or_init(|| (std::process::id(), self.start_workers()));
 
         // No job gets through 2^63 parts, and stopping there keeps the counters from wrapping.
         let count = count.min(1 << 63);
         let shares = Share::split(count, count.min(self.threads as u64));
         let job = Job { shares: &shares, limit: AtomicU64::new(count), task };
         let _pinned = board.pin(&job);
-        self.shared.jobs.fetch_add(1, SeqCst);
-        self.shared.news.wake(shares.len() - 1);
+        self.shared.announce(shares.len() - 1);
         job.work(0);
+    }
+
+    /// Has idle workers call `work` after each announcement, if any can help. Dropping the result waits for them.
+    ///
+    /// # Safety
+    /// The result is dropped before what `work` borrows.
+    pub unsafe fn stand<'a>(&'a self, work: impl Fn() + Send + Sync + 'a) -> Standing<'a> {
+        let task: Arc<dyn Fn(u64) -> bool + Send + Sync + 'a> = Arc::new(move |_| {
+            work();
+            true
+        });
+        // SAFETY: the result keeps both where they are, until it has taken the job down.
+        let job =
+            Arc::new(Job { shares: &[], limit: AtomicU64::new(0), task: unsafe { &*Arc::as_ptr(&task) } });
+        // SAFETY: as above.
+        let pinned = self.take_board().map(|board| board.pin(unsafe { &*Arc::as_ptr(&job) }));
+        Standing { pinned, shared: &self.shared, _job: job, _task: task }
+    }
+
+    /// Starts a thread like a worker's.
+    ///
+    /// # Safety
+    /// It is joined before what `work` borrows ends.
+    pub unsafe fn spawn_unchecked(
+        &self,
+        name: String,
+        work: impl FnOnce() + Send,
+    ) -> std::io::Result<JoinHandle<()>> {
+        let (builder, binding) =
+            (thread::Builder::new().name(name).stack_size(STACK_BYTES), self.binding.clone());
+        let bound = move || {
+            // The caller has just been bound to the same cores, or has said why not.
+            let _ = binding.as_ref().map(Binding::bind_thread);
+            work()
+        };
+        // SAFETY: the caller's promise.
+        unsafe { builder.spawn_unchecked(bound) }
+    }
+
+    /// A free board, if there are workers to visit it.
+    fn take_board(&self) -> Option<&Board> {
+        let board = self
+            .shared
+            .boards
+            .iter()
+            .filter(|_| self.threads > 1)
+            .find(|board| !board.taken.swap(true, SeqCst))?;
+        self.workers.get_or_init(|| (std::process::id(), self.start_workers()));
+        Some(board)
     }
 
     /// If the system grants fewer threads, those do the work.
     fn start_workers(&self) -> Vec<JoinHandle<()>> {
         let start = |number| {
             let shared = self.shared.clone();
-            let builder = thread::Builder::new().name(format!("trefoil-{number}")).stack_size(STACK_BYTES);
-            builder.spawn(move || shared.serve(number)).ok()
+            // SAFETY: it borrows nothing.
+            unsafe { self.spawn_unchecked(format!("trefoil-{number}"), move || shared.serve(number)) }.ok()
         };
         (1..self.threads).map_while(start).collect()
     }
@@ -129,7 +185,30 @@ impl Drop for Pool {
     }
 }
 
+/// Work that is offered to the workers for as long as this lives.
+pub struct Standing<'a> {
+    /// It comes first, so that no worker outlasts the rest.
+    pinned: Option<Pinned<'a>>,
+    shared: &'a Shared,
+    _job: Arc<Job<'a>>,
+    _task: Arc<dyn Fn(u64) -> bool + Send + Sync + 'a>,
+}
+
+impl Standing<'_> {
+    /// Says that there is work for one more.
+    pub fn announce(&self) {
+        if self.pinned.is_some() {
+            self.shared.announce(1);
+        }
+    }
+}
+
 impl Shared {
+    fn announce(&self, workers: usize) {
+        self.jobs.fetch_add(1, SeqCst);
+        self.news.wake(workers);
+    }
+
     /// A worker's life.
     fn serve(&self, number: usize) {
         while !self.closing.load(SeqCst) {
@@ -176,6 +255,10 @@ impl Drop for Pinned<'_> {
 impl Job<'_> {
     /// Runs parts on the thread with this number, until none is left to claim.
     fn work(&self, number: usize) {
+        if self.shares.is_empty() {
+            (self.task)(0);
+            return;
+        }
         let (before, from_own) = self.shares.split_at(number % self.shares.len());
         for share in from_own.iter().chain(before) {
             while let Some(part) = share.claim_below(self.limit.load(Relaxed)) {

@@ -59,7 +59,7 @@ impl Device for Bench {
 impl Bench {
     fn new(device: &str) -> Self {
         let state = DeviceState::new(&Spec::parse(device).unwrap(), &[]).unwrap();
-        let bench = Self { host: Host::new(state, 3), lines: Arc::default() };
+        let bench = Self { host: Host::new(state, 3, None), lines: Arc::default() };
         let lines = bench.lines.clone();
         bench.redirect_prints(Arc::new(move |line| lines.lock().unwrap().push(line.to_owned())));
         bench
@@ -75,7 +75,7 @@ impl Bench {
         });
         let mut results = [0; 4];
         // SAFETY: the texts below define an `Entry` with at most four results, and get the words they read.
-        self.host.call(&sites, |frame| unsafe {
+        self.host.call(&sites, None, |frame| unsafe {
             std::mem::transmute::<*const u8, Entry>(image.entry())(
                 frame,
                 arguments.as_ptr(),

@@ -1,25 +1,21 @@
 //! From a program to a core that fits its platform.
 
 use crate::{
+    accelerator::Maker,
     area::estimate,
-    assemble::assemble,
-    flow::lower,
+    assemble,
     interface::Interface,
-    logic::{Calculator, Operators, Timing},
+    logic::{Operators, Timing},
     platform::{Family, Platform, Resources},
-    report::{Loops, report},
-    schedule::Scheduler,
+    report::report,
+    tasks::{Plan, Tree},
 };
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use trefoil_envelope::Batches;
-use trefoil_ir::{Error, Loc, Module, Op, Result};
-use trefoil_netlist::{Graph, Library, identifier};
-use trefoil_passes::{analysis::Reaches, expand_math, prepare_with, simplify, unroll_sparingly};
-use trefoil_runtime::{DeviceState, Fingerprint, Program, Spec, with_large_stack};
-
-/// Scheduling takes time with the product of these.
-const MAX_INSTRUCTIONS: usize = 50_000;
-const MAX_STEPS: usize = 2000;
+use trefoil_ir::{Error, Loc, Result};
+use trefoil_netlist::{Library, identifier};
+use trefoil_passes::{analysis::Reaches, prepare_with, tasks::serialize, unroll_sparingly};
+use trefoil_runtime::{DeviceState, Fingerprint, Program, Spec, trace::Track, with_large_stack};
 
 const MAX_INTERVAL: u32 = 64;
 
@@ -34,10 +30,15 @@ const ECP5_TIMELY: (u64, u32) = (30, 16);
 pub struct Options {
     /// What it must fit.
     pub platform: Platform,
-    lanes: u32,
+    pub(crate) lanes: u32,
     /// By default the least that fits.
     interval: Option<u32>,
-    fast_math: bool,
+    pub(crate) fast_math: bool,
+    /// How many tasks of each kind may wait for an accelerator.
+    pub(crate) queue: u32,
+    pub(crate) creates_on_host: bool,
+    /// Whether each accelerator tells the host when it has worked.
+    pub(crate) traces_tasks: bool,
     /// Whether a size that indices are made of may be greater than the memory has bytes.
     pub(crate) has_any_sizes: bool,
     /// Whether all calls run in batches, so that the circuit is that of a batch.
@@ -55,6 +56,10 @@ pub struct Circuit {
     pub(crate) identity: u64,
     /// What a call needs of each array, and writes.
     pub(crate) reaches: Reaches,
+    pub(crate) plan: Arc<Plan>,
+    /// The names of the function and of its accelerators, by their numbers, and their lines in the trace.
+    pub(crate) accelerators: (Vec<String>, OnceLock<Vec<Track>>),
+    pub(crate) clock_mhz: u32,
 }
 
 impl Options {
@@ -71,7 +76,8 @@ impl Options {
 
     pub(crate) fn batches(&self, program: &Program) -> Result<Batches> {
         with_large_stack(|| {
-            Ok(Batches::new(&prepare_with(program.function(), self.fast_math, unroll_sparingly).0))
+            let f = serialize(program.function(), "fpga in batches")?;
+            Ok(Batches::new(&prepare_with(&f, self.fast_math, unroll_sparingly).0))
         })
     }
 
@@ -85,6 +91,9 @@ impl Options {
                 .choice("sizes", &[("small", false), ("any", true)])?
                 .unwrap_or(spec.has("batch")),
             is_batched: spec.has("batch"),
+            queue: spec.number("queue", 1..=1024)?.unwrap_or(16) as u32,
+            creates_on_host: spec.choice("tasks", &[("chip", false), ("host", true)])?.unwrap_or(false),
+            traces_tasks: false,
         })
     }
 }
@@ -107,9 +116,9 @@ impl Circuit {
 
     pub(crate) fn whole(program: &Program, options: &Options) -> Result<Self> {
         with_large_stack(|| {
-            let module = optimize(program, options.fast_math)?;
+            let plan = Arc::new(Plan::new(program, options)?);
             let attempt = |percent: u64, interval: u32| {
-                let (circuit, area) = Self::build(program, &module, options, interval);
+                let (circuit, area) = Self::build(program, &plan, options, interval);
                 area.excess(options.platform.resources, percent).map_or(Ok(circuit), Err)
             };
             let least = |(percent, most)| least_that_fits(most, |interval| attempt(percent, interval));
@@ -137,57 +146,39 @@ impl Circuit {
         })
     }
 
-    fn build(program: &Program, module: &Module, options: &Options, interval: u32) -> (Self, Resources) {
-        let (f, platform, lanes) = (
-            module.functions.values().next_back().expect("it has an entry"),
-            &options.platform,
-            options.lanes,
-        );
-        let (library, graph, memory) =
-            (Library::new(&identifier(&f.name)), Graph::default(), platform.memory);
+    fn build(program: &Program, plan: &Arc<Plan>, options: &Options, interval: u32) -> (Self, Resources) {
+        let (f, Options { platform, lanes, .. }) = (plan.root.function(), options);
+        let library = Library::new(&identifier(&f.name));
         let operators = Operators::new(&library, Timing::of(platform));
-        let flow = lower(
-            &graph,
-            module,
-            Calculator { operators: &operators, specialises: interval == 1 },
-            memory,
-            lanes,
-            options.has_any_sizes,
-        );
-        let scheduler =
-            Scheduler { flow: &flow, operators: &operators, memory, lanes, interval, stations: 0.into() };
-        let (schedule, interface) = (scheduler.schedule(), flow.interface.clone());
         // Places are left out, so that a bitstream outlives the moving of its source.
-        let texts: Vec<_> = module.functions.values().map(ToString::to_string).collect();
-        let identity = Fingerprint::of((
-            env!("CARGO_PKG_VERSION"),
-            texts,
-            lanes,
-            interval,
-            options.has_any_sizes,
-            platform.clock_mhz,
-            memory,
-        ))
-        .low_bits();
-        let core = library.module("core", |m| {
-            m.comment(&format!(
-                "`{}`, made by Trefoil for {} MHz with lanes={lanes} and ii={interval}.",
-                f.name, platform.clock_mhz
-            ));
-            assemble(m, &scheduler, &schedule, identity);
-        });
-        let area = estimate(&core, operators.timing);
-        let report = report(f, platform, &Loops { schedule: &schedule, lanes, interval }, area, &interface);
-        (
-            Self {
+        let describe = |tree: &Tree| {
+            (tree.instances, Vec::from_iter(tree.module.functions.values().map(ToString::to_string)))
+        };
+        let texts: Vec<_> = plan.root.all().into_iter().map(describe).collect();
+        let tasks = (texts.len() > 1).then_some((options.queue, options.traces_tasks));
+        let shape = (lanes, interval, options.has_any_sizes, platform.clock_mhz, platform.memory);
+        let identity = Fingerprint::of((env!("CARGO_PKG_VERSION"), texts, tasks, shape)).low_bits();
+        Maker::new(&plan.root, options, &operators, interval).design(&plan.root, |design| {
+            let core = library.module("core", |m| {
+                m.comment(&format!(
+                    "`{}`, made by Trefoil for {} MHz with lanes={lanes} and ii={interval}.",
+                    f.name, platform.clock_mhz
+                ));
+                assemble::core(m, design, identity);
+            });
+            let area = estimate(&core, operators.timing);
+            let circuit = Self {
                 core,
-                report,
-                interface,
+                report: report(plan, platform, design, area),
+                interface: design.scheduler.flow.interface.clone(),
                 identity,
                 reaches: Reaches::new(Arc::new(program.function().clone())),
-            },
-            area,
-        )
+                plan: plan.clone(),
+                accelerators: ([vec![f.name.clone()], design.names()].concat(), OnceLock::new()),
+                clock_mhz: platform.clock_mhz,
+            };
+            (circuit, area)
+        })
     }
 
     /// The lines of the report before those on registers.
@@ -226,29 +217,4 @@ fn least_that_fits<T, E>(
         }
     }
     Ok(best)
-}
-
-/// The cold functions, and last the entry.
-fn optimize(program: &Program, fast_math: bool) -> Result<Module> {
-    let mut module = Module::default();
-    let mut f =
-        simplify(&expand_math(&prepare_with(program.function(), fast_math, unroll_sparingly).0, &mut module));
-    // Java infers this, and a dump of its source does not show it.
-    f.mutable = f.written_params();
-    program.dump().within("fpga").write("optimized.tir", &f);
-    let waits = |op: &Op| op.is_access() || op.is_loop() || matches!(op, Op::Print(_) | Op::Alloc(_));
-    let counts = [
-        (f.walk(f.body).count(), MAX_INSTRUCTIONS, "instructions"),
-        (f.walk(f.body).filter(|&inst| waits(&f[inst].op)).count(), MAX_STEPS, "accesses, loops and prints"),
-    ];
-    if let Some((count, limit, what)) = counts.into_iter().find(|(count, limit, _)| count > limit) {
-        let message = format!("`{}` has {count} {what}, and a circuit may have {limit}", f.name);
-        return Err(Error::unsupported(
-            &f.loc,
-            message,
-            "split it into several calls, or use another device",
-        ));
-    }
-    module.functions.push(f);
-    Ok(module)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use trefoil_ir::{Scalar, Table};
-use trefoil_runtime::Site;
+use trefoil_runtime::{HostCall, Site};
 
 /// The registers that every Vitis kernel has, and their bits.
 pub const CONTROL: u32 = 0x00;
@@ -18,6 +18,10 @@ const FIRST_ARGUMENT: u32 = 0x10;
 /// The bit of the status register that says that the memory has answered with an error. Below it is a count of words.
 pub const BUS_ERROR: u32 = 1 << 31;
 
+/// The bit that says that a fault has closed all channels.
+pub const ABORTED: u32 = 1 << 30;
+/// The first word of a message has so many bits for its position. Above them is the number of its accelerator.
+pub const MESSAGE_BITS: u32 = 16;
 /// The reply to a request for memory that there is none. No address is odd.
 pub const REFUSAL: u64 = 1;
 
@@ -43,6 +47,8 @@ pub enum Argument {
     Table(Arc<Table>),
     /// Where so many bytes are free for local arrays.
     Frames(u64),
+    /// The number of an accelerator, which comes before the numbers of those within it. The core itself has 0.
+    Number,
 }
 
 #[derive(Clone)]
@@ -56,8 +62,19 @@ pub enum Meaning {
     /// A line to print, or the fault that ends the call.
     Site(Site),
     /// A request for zeros of this type. Its values are their number, and the addresses of those arrays from the same
-    /// request that may still be in use.
-    Allocate(Scalar),
+    /// request that may still be in use. Tasks may use one that is lent, too, until it is returned.
+    Allocate { element: Scalar, is_lent: bool },
+    /// No task uses the arrays from these requests any more.
+    Return(Vec<usize>),
+    /// A request with the bits of its operands. The reply has its results, as [`reply_places`] says. An odd one is
+    /// twice the ticket of a fault and 1.
+    Host(HostCall),
+    /// A request for the next word of a long reply.
+    RestOfReply,
+    /// The call ends with the fault of this ticket.
+    HostFault,
+    /// The accelerator has worked from one cycle to another.
+    Worked,
     /// The call ends because a request was refused.
     Refused,
     /// The call ends before it has done anything, because the [`Argument::Size`] of this name is too large.
@@ -78,6 +95,8 @@ pub struct Registers {
     pub cycles: u32,
     /// A hash of the circuit.
     pub identity: u32,
+    /// The number of the accelerator that the next reply is for.
+    pub asker: u32,
     pub end: u32,
 }
 
@@ -91,8 +110,34 @@ impl Argument {
     }
 
     pub fn bits(&self) -> u32 {
-        if let Self::Scalar(_, ty) = self { ty.bits() } else { 64 }
+        match self {
+            Self::Scalar(_, ty) => ty.bits(),
+            Self::Number => 32 - MESSAGE_BITS,
+            _ => 64,
+        }
     }
+}
+
+impl Meaning {
+    pub fn ends_call(&self) -> bool {
+        matches!(
+            self,
+            Self::Site(Site { kind: Some(_), .. }) | Self::Refused | Self::TooLarge(_) | Self::HostFault
+        )
+    }
+}
+
+/// The word and the lowest bit of each result in a reply, and the number of words.
+pub fn reply_places(results: &[Scalar]) -> (Vec<(usize, u32)>, usize) {
+    let (mut word, mut used) = (0, 1);
+    let place = |ty: &Scalar| {
+        if used + ty.bits() > 64 {
+            (word, used) = (word + 1, 0);
+        }
+        used += ty.bits();
+        (word, used - ty.bits())
+    };
+    (results.iter().map(place).collect(), word + 1)
 }
 
 impl Interface {
@@ -106,7 +151,7 @@ impl Interface {
         };
         let arguments = self.arguments.iter().map(|(_, argument)| next(argument.bits())).collect();
         let results = self.results.iter().map(|ty| next(ty.bits())).collect();
-        let [status, message, reply, cycles, identity] = [32, 32, 64, 64, 64].map(next);
-        Registers { arguments, results, status, message, reply, cycles, identity, end }
+        let [status, message, reply, cycles, identity, asker] = [32, 32, 64, 64, 64, 32].map(next);
+        Registers { arguments, results, status, message, reply, cycles, identity, asker, end }
     }
 }

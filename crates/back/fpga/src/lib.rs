@@ -1,8 +1,9 @@
 //! Trefoil's high-level synthesis, and the `fpga` device. Internal: depend on `trefoil` instead.
 //!
-//! A whole function becomes one core. `flow` turns it into gates and steps, `schedule` puts those into stations, and
-//! `assemble` builds the stations from `logic` and `blocks`.
+//! A whole program becomes one core. `tasks` cuts it into functions. `flow` turns each into gates and steps, `schedule`
+//! puts those into stations, and `assemble` builds the stations from `logic` and `blocks`.
 
+mod accelerator;
 mod area;
 mod assemble;
 mod blocks;
@@ -18,6 +19,7 @@ mod report;
 mod schedule;
 mod simulation;
 mod synth;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod tool;

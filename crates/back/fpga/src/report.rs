@@ -1,28 +1,19 @@
 //! What a circuit does with each loop and why, for people.
 
 use crate::{
+    accelerator::Design,
     flow::{Action, Kind, Loop, Order, Pattern, Route, Step},
-    interface::{Argument, Interface},
+    interface::Argument,
     platform::{Platform, Resources},
-    schedule::{Nest, Schedule, Work},
+    schedule::{Nest, Schedule, Scheduler, Work},
+    tasks::Plan,
 };
 use std::fmt::Write;
 use trefoil_ir::Function;
 
-pub struct Loops<'a> {
-    pub schedule: &'a Schedule<'a, 'a>,
-    pub lanes: u32,
-    pub interval: u32,
-}
-
-pub fn report(
-    f: &Function,
-    platform: &Platform,
-    loops: &Loops,
-    area: Resources,
-    interface: &Interface,
-) -> String {
-    let Loops { schedule, lanes, interval } = loops;
+pub fn report(plan: &Plan, platform: &Platform, design: &Design, area: Resources) -> String {
+    let (f, Scheduler { flow, lanes, interval, .. }) = (plan.root.function(), design.scheduler);
+    let interface = &flow.interface;
     let mut lines = vec![
         format!(
             "`{}` on {} at {} MHz, with lanes={lanes} and ii={interval}",
@@ -30,7 +21,10 @@ pub fn report(
         ),
         String::new(),
     ];
-    describe(schedule, 0, false, &mut lines);
+    lines.extend(contents(design, 0));
+    let slow =
+        |loc| format!("{loc}: the host keeps this channel, so each item is a round trip over the link");
+    lines.extend(plan.outside.kept_by_host.iter().map(slow));
     let area: Vec<_> = area.named().into_iter().map(|(name, count)| format!("{count} {name}")).collect();
     let mut text = format!(
         "{}\n\nEstimated area: {}\n\nRegisters, after those of a Vitis kernel:\n",
@@ -54,18 +48,40 @@ pub fn report(
                     format!("u64: the address of a constant table of {} bytes", table.bytes.len())
                 }
                 Argument::Frames(bytes) => format!("u64: the address of {bytes} bytes for local arrays"),
+                Argument::Number => unreachable!("only a task has one"),
             },
         );
     }
     (0..)
         .zip(interface.results.iter().zip(&registers.results))
         .for_each(|(at, (ty, &offset))| row(offset, &format!("result {at}"), ty.name()));
-    row(registers.status, "status", "the words that wait in `message`; bit 31 tells of an error on the bus");
-    row(registers.message, "message", "the next word of a print, a fault or a request for memory");
+    row(
+        registers.status,
+        "status",
+        "the words that wait in `message`; bit 30 tells of a fault, and bit 31 of an error on the bus",
+    );
+    row(registers.message, "message", "the next word of a print, a fault or a request");
     row(registers.reply, "reply", "u64: the answer to a request");
     row(registers.cycles, "cycles", "u64: those of the last call");
     row(registers.identity, "identity", "u64: a hash of the circuit");
+    if !design.children.is_empty() {
+        row(registers.asker, "asker", "the accelerator that `reply` is for");
+    }
     text
+}
+
+/// The lines on a task.
+pub fn task(f: &Function, instances: u32, design: &Design) -> Vec<String> {
+    let head = format!("{}: task `{}`, on {instances} accelerator(s)", f.loc, f.name);
+    [vec![head], contents(design, 1)].concat()
+}
+
+fn contents(design: &Design, depth: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    describe(design.schedule, depth, false, &mut lines);
+    let tasks = design.children.iter().flatten().flat_map(|child| &child.report);
+    lines.extend(tasks.map(|line| "  ".repeat(depth) + line));
+    lines
 }
 
 /// `has_one_thread` says that all its items belong to one run of its loop.
@@ -96,7 +112,7 @@ fn describe(schedule: &Schedule, depth: usize, has_one_thread: bool, lines: &mut
 fn pace(inner: &Loop, nest: &Nest, threads: u32, room: u32) -> String {
     let (kind, schedule) = (if inner.is_parallel { "parallel loop" } else { "loop" }, &nest.schedule);
     if inner.kind == Kind::Solo {
-        return "loop whose iterations run one after another, since they hold parallel loops or make arrays"
+        return "loop whose iterations run one after another, since they hold parallel loops, make arrays or wait for others"
             .into();
     }
     let mut limits = Vec::new();

@@ -11,7 +11,7 @@ use crate::{
 use smallvec::SmallVec;
 use std::sync::Arc;
 use trefoil_ir::{Error, Function, Result, Sketch};
-use trefoil_passes::{Fusion, plan_text, prepare, simplify, widen};
+use trefoil_passes::{Fusion, plan_text, prepare, simplify, tasks::serialize, widen};
 use trefoil_runtime::{
     Argument, Device, DeviceState, Driver, Dump, Kernel, Memory, Prepared, Program, Results, Shape, info,
     trace, traced, with_large_stack,
@@ -32,11 +32,11 @@ impl Writer {
         match stage {
             "ir" => Ok(program.function().to_string()),
             "plan" => with_large_stack(|| {
-                let (f, fusions) = optimize(program.function(), state.fast_math());
+                let (f, fusions) = optimize(program.function(), state)?;
                 Ok(plan_text(&f, &fusions, true))
             }),
             _ if stage == self.stage => with_large_stack(|| {
-                let plan = Plan::new(&optimize(program.function(), state.fast_math()).0);
+                let plan = Plan::new(&optimize(program.function(), state)?.0);
                 Ok((self.write)(&plan.kernels(shape)))
             }),
             _ => Err(state.unknown_stage(stage, &["ir", "plan", self.stage])),
@@ -82,7 +82,7 @@ impl Gpu {
         let dump = program.dump().within(&format!("{kind}-{math}"));
         let _span = trace::span("compile", format_args!("plan {} for {name}", program.function().name));
         let executable = with_large_stack(|| {
-            let (f, fusions) = optimize(program.function(), fast_math);
+            let (f, fusions) = optimize(program.function(), &self.state)?;
             fusions.iter().for_each(|fusion| info!("`{}` for {name}: {fusion}", f.name));
             dump.write("optimized.tir", &f);
             let module = trefoil_envelope::split(&f);
@@ -100,6 +100,7 @@ fn admit<'r>(run: &mut Run<'r, '_>, f: &Function, arguments: &'r mut [Argument])
     for ((argument, &param), &mutable) in arguments.iter_mut().zip(f.params()).zip(&f.mutable) {
         let array = match argument {
             Argument::Array(array) => array,
+            Argument::Channel(_) => unreachable!("channels follow the parameters"),
             Argument::Scalar(value) => {
                 data.push(Datum::Scalar(*value));
                 continue;
@@ -139,7 +140,7 @@ impl Device for Gpu {
         program.check_arguments(&self.state, arguments)?;
         let Executable { plan, dump } = self.executables.get_or_make(program, || self.prepare(program))?;
         let mut call = Call::begin(&self.accelerator, &self.state, self.shape, dump)?;
-        let mut run = Run::new(&mut call);
+        let mut run = Run::new(&mut call, Some(program));
         let data = admit(&mut run, program.function(), arguments);
         let outcome = plan.run(&mut run, data);
         let results = run.finish(outcome)?;
@@ -156,7 +157,7 @@ impl Device for Gpu {
             Sketch::Array(bytes) => Datum::Array(call.placeholder(f.scalar(param), bytes)),
         };
         let data = arguments.iter().zip(f.params()).map(datum).collect();
-        match plan.run(&mut Run::new(&mut call), data) {
+        match plan.run(&mut Run::new(&mut call, Some(program)), data) {
             Err(error @ (Error::Unsupported { .. } | Error::Unavailable(_))) => Err(error),
             // Without the arrays' contents, the envelope may go anywhere.
             _ => Ok(()),
@@ -182,7 +183,7 @@ impl Device for Gpu {
     }
 }
 
-fn optimize(function: &Function, fast_math: bool) -> (Function, Vec<Fusion>) {
-    let (f, fusions) = prepare(function, fast_math);
-    (simplify(&widen(&f)), fusions)
+fn optimize(function: &Function, state: &DeviceState) -> Result<(Function, Vec<Fusion>)> {
+    let (f, fusions) = prepare(&serialize(function, state.name())?, state.fast_math());
+    Ok((simplify(&widen(&f)), fusions))
 }

@@ -6,9 +6,11 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::sync::Arc;
 use trefoil_ir::{
-    Binary, Constant, FaultKind, Loc, Message, Scalar, Table,
+    Binary, ChannelOp, Constant, FaultKind, Loc, Message, Scalar, Table,
     eval::{BinaryFn, TernaryFn, UnaryFn},
 };
+
+use trefoil_runtime::HostCall;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -30,6 +32,10 @@ handles! {
     Report;
     /// A float sum or product, which keeps the fixed order.
     Series;
+    /// A call of a host function, or an operation on a channel.
+    Request;
+    /// A task that holds ends of channels.
+    Fork;
 }
 
 /// The number that a register holds instead of an array's. Tables follow, from 1.
@@ -45,6 +51,8 @@ pub(crate) struct Code {
     pub reports: PrimaryMap<Report, ReportData>,
     pub series: PrimaryMap<Series, BinaryFn>,
     pub tables: Vec<Arc<Table>>,
+    pub requests: PrimaryMap<Request, RequestData>,
+    pub forks: PrimaryMap<Fork, ForkData>,
 }
 
 /// How to call a function.
@@ -86,6 +94,41 @@ pub(crate) enum Step {
     AddTerm(Series, Register),
     /// Combines the terms into the register, which holds the initial value, and forgets them.
     Total(Series, Register),
+    Concurrent(Concurrent),
+}
+
+/// The steps of tasks.
+#[derive(Clone, Copy)]
+pub(crate) enum Concurrent {
+    OpenScope,
+    CloseScope,
+    /// The steps between these two are a task that runs where it stands.
+    BeginTask,
+    EndTask,
+    /// Those between these two run on a strand of their own.
+    Fork(Fork),
+    EndFork(Fork),
+    Request(Request),
+}
+
+pub(crate) struct ForkData {
+    /// Where the creator goes on.
+    pub after: Target,
+    /// The creator's arrays that the task uses.
+    pub arrays: Vec<Register>,
+}
+
+pub(crate) struct RequestData {
+    pub service: Service,
+    pub operands: Vec<Register>,
+    pub results: Vec<Register>,
+    pub loc: Loc,
+}
+
+pub(crate) enum Service {
+    /// With a site for each slice.
+    Host(HostCall, Vec<Site>),
+    Channel(ChannelOp),
 }
 
 /// The operands of an access.

@@ -6,6 +6,7 @@
 mod code;
 mod decode;
 mod heap;
+mod lineage;
 mod machine;
 mod races;
 
@@ -42,7 +43,12 @@ impl Device for Interpreter {
             decode(std::slice::from_ref(function), self.state.fast_math()).inspect(|_| ledger.count_compile())
         })?;
         ledger.count_launches(1);
-        Machine::new(code, ledger, true).call(function, entry, arguments, &mut |line| self.state.print(line))
+        Machine::new(code, ledger, true, Some(program), arguments).call(
+            function,
+            entry,
+            arguments,
+            &mut |line| self.state.print(line),
+        )
     }
 }
 
@@ -77,5 +83,10 @@ fn run_module(
     finds_races: bool,
 ) -> Result<Results> {
     let (code, routine) = decode(&module.functions.values().as_slice()[..=entry.as_u32() as usize], false)?;
-    Machine::new(&code, &Arc::default(), finds_races).call(&module[entry], &routine, arguments, print)
+    Machine::new(&code, &Arc::default(), finds_races, None, arguments).call(
+        &module[entry],
+        &routine,
+        arguments,
+        print,
+    )
 }

@@ -1,4 +1,4 @@
-//! Finds accesses of one place, by two iterations of a parallel loop, that are not allowed together.
+//! Finds accesses of one place, by two iterations of a parallel loop or by two tasks, that are not allowed together.
 //!
 //! Iterations run in order, and a clock ticks as each begins. An earlier access is *concurrent* with
 //! the present if it was made in an earlier iteration of a loop that is still running.
@@ -7,21 +7,31 @@
 //! new one of its kind, it stays: whatever is later concurrent with the new one is so with it too.
 //! Otherwise the new one takes its place, by the same argument the other way round.
 
-use crate::code::{Site, SiteData, Touch};
+use crate::{
+    code::{Site, SiteData, Touch},
+    lineage::Lineage,
+};
 use cranelift_entity::PrimaryMap;
 use std::ops::Range;
 use trefoil_ir::{Error, Result, Scalar};
 
-/// The parallel loops that are running.
+/// The parallel loops and the tasks that are running.
 #[derive(Default)]
 pub(crate) struct Clock {
     now: u64,
     /// For each loop, from the outside in, the times of its finished iterations.
     finished: Vec<Range<u64>>,
+    pub tasks: Lineage,
 }
 
 impl Clock {
     pub(crate) fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// Gives a new time, for a change among the tasks.
+    pub(crate) fn tick(&mut self) -> u64 {
+        self.now += 1;
         self.now
     }
 
@@ -46,6 +56,12 @@ impl Clock {
     fn is_concurrent(&self, access: Access) -> bool {
         let time = access.time;
         self.finished.iter().rfind(|times| times.start <= time).is_some_and(|times| time < times.end)
+            || self.is_of_other_task(access)
+    }
+
+    #[inline]
+    fn is_of_other_task(&self, access: Access) -> bool {
+        self.tasks.has_scopes() && self.tasks.is_concurrent(access.time)
     }
 }
 
@@ -88,7 +104,11 @@ impl Cell {
             return Ok(());
         }
         concurrent(self.read)?;
-        if touch == Touch::Write || touch != sites[self.write.site()].touch {
+        // Only the iterations of one loop may share a place that they write.
+        if touch == Touch::Write
+            || touch != sites[self.write.site()].touch
+            || clock.is_of_other_task(self.write)
+        {
             concurrent(self.write)?;
             self.displaced = std::mem::replace(&mut self.write, access);
         } else {
@@ -121,10 +141,10 @@ impl Shadow {
         Self { born: now, element, array_bytes, cell_bytes: element.bytes() as usize, pages: Vec::new() }
     }
 
-    /// Whether the array is older than a running loop, whose iterations then share it.
+    /// Whether the array is older than a running loop, whose iterations then share it, or there are tasks.
     #[inline]
     pub(crate) fn is_shared(&self, clock: &Clock) -> bool {
-        clock.finished.last().is_some_and(|times| self.born < times.start)
+        clock.finished.last().is_some_and(|times| self.born < times.start) || clock.tasks.has_scopes()
     }
 
     /// Notes an access of `bytes`, which lie within the array and are aligned to their number.
@@ -144,8 +164,21 @@ impl Shadow {
         let outcome =
             cells[..bytes.len() >> shift].iter_mut().try_for_each(|cell| cell.record(access, clock, sites));
         outcome.map_err(|earlier| {
-            race(bytes.start as u64 / self.element.bytes(), &sites[earlier.site()], &sites[site])
+            let who = if clock.is_of_other_task(earlier) { "task" } else { "iteration of a parallel loop" };
+            race(who, bytes.start as u64 / self.element.bytes(), &sites[earlier.site()], &sites[site])
         })
+    }
+
+    /// The same for any bytes within the array.
+    pub(crate) fn record_all(
+        &mut self,
+        bytes: Range<usize>,
+        site: Site,
+        clock: &Clock,
+        sites: &Sites,
+    ) -> Result<()> {
+        let size = 1 << (bytes.start | bytes.end | self.cell_bytes).trailing_zeros();
+        bytes.step_by(size).try_for_each(|start| self.record(start..start + size, site, clock, sites))
     }
 
     #[inline]
@@ -182,11 +215,14 @@ fn filled<T>(length: usize, item: impl FnMut(usize) -> T) -> Result<Vec<T>> {
 }
 
 #[cold]
-fn race(element: u64, earlier: &SiteData, later: &SiteData) -> Error {
+fn race(who: &str, element: u64, earlier: &SiteData, later: &SiteData) -> Error {
     let (write, other) = if later.touch == Touch::Read { (earlier, later) } else { (later, earlier) };
     let array = write.array_name.as_ref().or(other.array_name.as_ref());
     let array = array.map_or("an array".into(), |name| format!("`{name}`"));
     let (writes, other_does) = match (write.touch, other.touch) {
+        (Touch::Accumulate(..), Touch::Accumulate(..)) if write.touch == other.touch => {
+            ("updates", "also updates")
+        }
         (Touch::Accumulate(..), Touch::Accumulate(..)) => ("updates", "updates by a different operation"),
         (Touch::Accumulate(..), Touch::Read) => ("updates", "reads"),
         (Touch::Accumulate(..), _) => ("updates", "writes"),
@@ -194,8 +230,6 @@ fn race(element: u64, earlier: &SiteData, later: &SiteData) -> Error {
         (_, Touch::Read) => ("writes", "reads"),
         _ => ("writes", "also writes"),
     };
-    let message = format!(
-        "one iteration of a parallel loop {writes} element {element} of {array}, which another {other_does}"
-    );
+    let message = format!("one {who} {writes} element {element} of {array}, which another {other_does}");
     Error::Race { message, write: write.loc.clone(), other: other.loc.clone() }
 }

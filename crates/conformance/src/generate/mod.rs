@@ -26,7 +26,10 @@ mod scalars;
 mod shapes;
 mod source_form;
 mod subscripts;
+mod trees;
 mod views;
+
+pub use trees::task_tree;
 
 use crate::{Case, Data};
 use dice::Dice;

@@ -11,6 +11,7 @@ mod large_bodies;
 mod random;
 mod shrinker;
 mod simulator;
+mod tasks;
 
 use std::sync::LazyLock;
 use trefoil_conformance::{Target, available_devices};

@@ -1,7 +1,7 @@
 //! Tells which calls of a program are alike.
 
 use super::estimate::Traffic;
-use trefoil_ir::{Function, Sketch};
+use trefoil_ir::Function;
 use trefoil_passes::analysis::Workload;
 use trefoil_runtime::Argument;
 
@@ -26,7 +26,7 @@ impl Classifier {
                 Argument::Scalar(value) if steers => {
                     (value.as_int().unsigned_abs() as u64, value.as_int() < 0)
                 }
-                Argument::Scalar(_) => return key,
+                Argument::Scalar(_) | Argument::Channel(_) => return key,
             };
             key.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(2 * bucket(magnitude) + u64::from(flag))
         })
@@ -37,14 +37,6 @@ impl Classifier {
 fn bucket(magnitude: u64) -> u64 {
     let dropped = magnitude.max(4).ilog2() - 2;
     4 * u64::from(dropped) + (magnitude >> dropped)
-}
-
-pub fn sketches(arguments: &[Argument]) -> Vec<Sketch> {
-    let sketch = |argument: &Argument| match argument {
-        Argument::Scalar(value) => Sketch::Scalar(*value),
-        Argument::Array(array) => Sketch::Array(array.size() as u64),
-    };
-    arguments.iter().map(sketch).collect()
 }
 
 pub fn traffic(arguments: &[Argument]) -> Traffic {

@@ -126,7 +126,7 @@ impl Experience {
     /// The class of a call, by the estimates alone.
     #[cold]
     pub fn first_sight(&self, program: &Program, arguments: &[Argument], members: &[Member]) -> Class {
-        let (sketches, traffic) = (class::sketches(arguments), class::traffic(arguments));
+        let (sketches, traffic) = (Argument::sketches(arguments), class::traffic(arguments));
         let workload =
             with_large_stack(|| Ok(Workload::new(program.function(), &sketches))).unwrap_or_default();
         let estimates: PerMember<Estimate> =
@@ -188,14 +188,14 @@ fn refused(program: &Program, member: &Member, error: Error) -> Readiness {
     Readiness::Refused { error: error.into(), room: member.opened().map_or(0, |device| device.room()) }
 }
 
-/// Whether it prints nothing, and reads no argument that it writes.
+/// Whether it prints nothing, has no dealings with the host, and reads no argument that it writes.
 fn is_repeatable(f: &Function) -> bool {
     let roots = Roots::new(f);
     let written = roots.written(f, f.body);
     let outputs: Vec<_> =
         f.params().iter().map(|&param| roots.class(param)).filter(|class| written.contains(class)).collect();
     f.walk(f.body).all(|inst| match f[inst].op {
-        Op::Print(_) => false,
+        Op::Print(_) | Op::Host(_) | Op::Channel(_) => false,
         Op::Load(_) | Op::Accumulate(_) => !outputs.contains(&roots.class(f[inst].operands[0])),
         _ => true,
     })

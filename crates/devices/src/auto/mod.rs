@@ -130,7 +130,7 @@ impl Auto {
             info!("auto prepares `{name}` for {} in the background", self.members[other].name());
             class.readiness[other] = Readiness::Preparing;
             let (program, experience, members) = (program.clone(), experience.clone(), self.members.clone());
-            let sketches = class::sketches(arguments);
+            let sketches = Argument::sketches(arguments);
             classes.has_news = true;
             self.background.start(move || {
                 experience.save();
@@ -154,7 +154,7 @@ impl Device for Auto {
         loop {
             let (at, is_ready) = self.choose((program, experience), key, arguments)?;
             if !is_ready {
-                experience.prepare(program, key, &class::sketches(arguments), &self.members, at);
+                experience.prepare(program, key, &Argument::sketches(arguments), &self.members, at);
                 continue;
             }
             let device = self.members[at].device()?;

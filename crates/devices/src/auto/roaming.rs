@@ -221,6 +221,7 @@ pub fn lend<T>(arguments: &mut [Argument], at: usize, call: impl FnOnce(&mut [Ar
     for (argument, copy) in arguments.iter_mut().zip(&copies) {
         lent.push(match (Roaming::of(argument).zip(copy.as_deref()), argument) {
             (_, Argument::Scalar(value)) => Argument::Scalar(*value),
+            (_, Argument::Channel(given)) => Argument::Channel(given.clone()),
             (None, Argument::Array(array)) => Argument::Array(array.reborrow()),
             (Some(((buffer, bytes), copy)), Argument::Array(array)) => {
                 if array.is_mutable() && !bytes.is_empty() {

@@ -18,7 +18,7 @@ use std::{
 use stored::Stored;
 use trefoil_ir::{Constant, Error, Function, Reducer, Result, Scalar};
 use trefoil_passes::{ahead_of, analysis::Reaches};
-use trefoil_runtime::{Argument, ArrayRef, DeviceState, Program, Results, info, with_large_stack};
+use trefoil_runtime::{Argument, ArrayRef, DeviceState, Program, Results, Slice, info, with_large_stack};
 use windowed::Form;
 
 /// The device, during one call.
@@ -60,7 +60,7 @@ struct Run<'r, 'a> {
 }
 
 impl Batches {
-    /// Takes a program's function, after any passes. It needs a large stack.
+    /// Takes a program's function without tasks and channels, after any passes. It needs a large stack.
     pub fn new(f: &Function) -> Self {
         let mut functions: Vec<Function> = split(f).functions.into_iter().map(|(_, f)| f).collect();
         let envelope = Routine::new(&functions.pop().expect("the envelope is last"));
@@ -76,10 +76,13 @@ impl Batches {
     pub fn run(&self, program: &Program, runner: &dyn Runner, arguments: &mut [Argument]) -> Result<Results> {
         let f = program.function();
         let admit = |(at, argument): (usize, &Argument)| match argument {
-            Argument::Scalar(value) => Datum::Scalar(*value),
-            Argument::Array(array) => Datum::Array(Stored::argument(at, f.scalar(f.params()[at]), array)),
+            Argument::Scalar(value) => Some(Datum::Scalar(*value)),
+            Argument::Array(array) => {
+                Some(Datum::Array(Stored::argument(at, f.scalar(f.params()[at]), array)))
+            }
+            Argument::Channel(_) => None,
         };
-        let mut frame = self.envelope.frame_owning(arguments.iter().enumerate().map(admit).collect());
+        let mut frame = self.envelope.frame_owning(arguments.iter().enumerate().filter_map(admit).collect());
         let mut run = Run { program, runner, arguments };
         self.envelope.run(&mut frame, |effect, frame| run.perform(&self.nests, effect, frame))?;
         Ok(self.envelope.scalars(&frame).into())
@@ -139,8 +142,22 @@ impl Run<'_, '_> {
             Effect::Call { callee, ref arguments, ref results, .. } => {
                 let data: Data<Stored> = arguments.iter().map(|&place| frame.datum(place)).collect();
                 let values = self.nest(&nests[callee.as_u32() as usize], &data)?;
-                results.iter().zip(values).for_each(|(&to, value)| frame[to] = value.bits());
+                frame.set_all(results, values);
             }
+            Effect::Host { ref call, ref operands, ref results } => {
+                let (words, array) =
+                    (frame.words(operands), |slice: &Slice| frame.datum(operands[slice.operand]));
+                let mut copies = call.copy_in(&words, |slice, to| {
+                    array(slice).array().read(self.arguments, slice.bytes.start, to)
+                })?;
+                let values =
+                    call.run(self.program, &words, copies.arrays(), |_| unreachable!("it has no channels"))?;
+                copies.copy_out(|slice, from| {
+                    array(slice).array().write(self.arguments, slice.bytes.start, from)
+                })?;
+                frame.set_all(results, values);
+            }
+            Effect::Start { .. } | Effect::Wait => unreachable!("its tasks were serialised"),
             Effect::Poll => self.runner.may_go_on()?,
         }
         Ok(())

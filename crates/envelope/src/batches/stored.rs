@@ -96,24 +96,23 @@ impl Stored {
 
     pub fn load(&self, arguments: &mut [Argument], index: u64, ty: Scalar) -> Result<u64> {
         let mut word = vec![0; ty.bytes() as usize];
-        self.with_element(arguments, index, ty, |array| copy(ArrayRef::host_mut(&mut word), &array))?;
+        self.read(arguments, index * ty.bytes(), &mut word)?;
         Ok(element(&word, 0, ty))
     }
 
     pub fn store(&self, arguments: &mut [Argument], index: u64, value: Constant) -> Result<()> {
         let word = &value.bits().to_le_bytes()[..value.ty().bytes() as usize];
-        self.with_element(arguments, index, value.ty(), |array| copy(array, &ArrayRef::host(word)))
+        self.write(arguments, index * value.ty().bytes(), word)
     }
 
-    fn with_element<T>(
-        &self,
-        arguments: &mut [Argument],
-        index: u64,
-        ty: Scalar,
-        act: impl FnOnce(ArrayRef) -> T,
-    ) -> T {
-        let [start, end] = [index, index + 1].map(|index| (index * ty.bytes()) as usize);
-        act(self.lock().borrow(&mut lend(arguments)).slice(start..end))
+    pub fn read(&self, arguments: &mut [Argument], start: u64, to: &mut [u8]) -> Result<()> {
+        let bytes = start as usize..start as usize + to.len();
+        copy(ArrayRef::host_mut(to), &self.lock().borrow(&mut lend(arguments)).slice(bytes))
+    }
+
+    pub fn write(&self, arguments: &mut [Argument], start: u64, from: &[u8]) -> Result<()> {
+        let bytes = start as usize..start as usize + from.len();
+        copy(self.lock().borrow(&mut lend(arguments)).slice(bytes), &ArrayRef::host(from))
     }
 }
 

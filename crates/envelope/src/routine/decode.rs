@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 use trefoil_ir::{Binary, Compare, Function, Inst, InstData, Module, Op, Region, Table, Type, Value, eval};
-use trefoil_runtime::Site;
+use trefoil_runtime::{HostCall, Site};
 
 /// The target of a jump that is yet to [land](Decoder::land).
 const AHEAD: usize = usize::MAX;
@@ -84,6 +84,18 @@ impl<'a, A: Array> Decoder<'a, A> {
             }
             Op::Loop | Op::For => self.repeat(data),
             Op::Table(_) => {}
+            Op::Scope => {
+                self.region_into(data.regions[0], results, &[]);
+                self.emit(Effect::Wait);
+            }
+            Op::Start(ref callee) => {
+                let operands = self.places(operands);
+                self.emit(Effect::Start { callee: callee.clone(), operands });
+            }
+            Op::Host(_) => {
+                let (operands, results) = (self.places(operands), self.registers(results));
+                self.emit(Effect::Host { call: HostCall::of(f, data)?, operands, results });
+            }
             Op::Check(..) => {
                 let (holds, values) = (self.register(operands[0]), self.registers(&operands[1..]));
                 self.emit(Step::JumpUnless(holds, self.here() + 2));

@@ -15,10 +15,10 @@ use std::{
     sync::{Arc, OnceLock},
 };
 use trefoil_ir::{
-    Constant, FuncId, Function, Scalar, Table,
+    Callee, Constant, FuncId, Function, Scalar, Table,
     eval::{BinaryFn, TernaryFn, UnaryFn},
 };
-use trefoil_runtime::Site;
+use trefoil_runtime::{HostCall, Site};
 
 /// The trips of loops between two [`Effect::Poll`]s.
 const POLL_TRIPS: u32 = 1024;
@@ -120,6 +120,18 @@ pub enum Effect<A> {
     /// A check has failed.
     Fail(Site, Vec<Register>),
     Print(Site, Vec<Register>),
+    Host {
+        call: HostCall,
+        operands: Vec<Place>,
+        results: Vec<Register>,
+    },
+    /// A task of the innermost scope.
+    Start {
+        callee: Arc<Callee>,
+        operands: Vec<Place>,
+    },
+    /// A scope ends.
+    Wait,
     Call {
         callee: FuncId,
         arguments: Vec<Place>,
@@ -143,7 +155,7 @@ pub struct Routine<A> {
 }
 
 impl<A: Array> Routine<A> {
-    /// Decodes a function in core form, without `Parallel` and `Accumulate`. It needs a large stack.
+    /// Decodes a function in core form, without `Parallel`, `Accumulate`, `Spawn` and channels. It needs a large stack.
     pub fn new(f: &Function) -> Self {
         decode::decode(f)
     }
@@ -299,6 +311,19 @@ impl<'a, A: Array> Frame<'a, A> {
     /// Empties a slot.
     pub fn release(&mut self, slot: Slot) {
         *self.slot(slot) = None;
+    }
+
+    /// The bits in some places. An array has zeros.
+    pub fn words(&self, places: &[Place]) -> Vec<u64> {
+        places
+            .iter()
+            .map(|&place| if let Place::Scalar(register, _) = place { self[register] } else { 0 })
+            .collect()
+    }
+
+    /// Sets registers to the bits of some values.
+    pub fn set_all(&mut self, registers: &[Register], values: impl IntoIterator<Item = Constant>) {
+        registers.iter().zip(values).for_each(|(&to, value)| self[to] = value.bits());
     }
 
     /// The value in a place.

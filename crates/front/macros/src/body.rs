@@ -113,14 +113,16 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
     let unpacked = unpacked.iter().rev();
     let (fast_math, tracks_caller, numbers) =
         (context.options.fast_math, context.tracks_caller, 0..bindings.len());
-    let (function, symbols) = (private("function"), private("symbols"));
+    let (function, symbols, instances) =
+        (private("function"), private("symbols"), context.options.instances.unwrap_or(1));
     Ok(quote! {
         use ::trefoil::__private::{self as __trefoil, probes::*};
         let #function = {
             use __trefoil::syntax::*;
             use ::core::option::Option::{None, Some};
             static FUNCTION: Function = Function {
-                name: #name, at: #at, files: #files, fast_math: #fast_math, tracks_caller: #tracks_caller,
+                name: #name, at: #at, files: #files, fast_math: #fast_math,
+                instances: #instances, tracks_caller: #tracks_caller,
                 params: &[#(#params),*], body: #body,
             };
             &FUNCTION

@@ -13,6 +13,7 @@ mod derive_list;
 mod expr;
 mod format;
 mod function;
+mod host;
 mod impostor;
 mod method;
 mod pattern;
@@ -28,17 +29,31 @@ use syn::{Error, Item, parse::Parser};
 #[derive(Clone, Copy, Default)]
 struct Options {
     fast_math: bool,
+    instances: Option<u32>,
 }
+
+/// As `Task::MAX_INSTANCES` in the IR.
+const MAX_INSTANCES: u32 = 64;
 
 impl Options {
     fn parse(mut self, tokens: proc_macro2::TokenStream) -> syn::Result<Self> {
         let parser = syn::meta::parser(|meta| {
-            self.fast_math = meta.path.is_ident("fast_math");
-            if self.fast_math {
-                Ok(())
+            if meta.path.is_ident("fast_math") {
+                self.fast_math = true;
+            } else if meta.path.is_ident("instances") {
+                let count: syn::LitInt = meta.value()?.parse()?;
+                let refusal = Error::new(count.span(), format!("`instances` is from 1 to {MAX_INSTANCES}"));
+                self.instances = Some(
+                    count
+                        .base10_parse()
+                        .ok()
+                        .filter(|count| (1..=MAX_INSTANCES).contains(count))
+                        .ok_or(refusal)?,
+                );
             } else {
-                Err(meta.error("the only option of `kernel` is `fast_math`"))
+                return Err(meta.error("the options of `kernel` are `fast_math` and `instances = N`"));
             }
+            Ok(())
         });
         parser.parse2(tokens).map(|()| self)
     }
@@ -65,6 +80,20 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
             Err(_) => Ok(proc_macro2::TokenStream::new()),
         }
     });
+    output.extend([TokenStream::from(added.unwrap_or_else(Error::into_compile_error))]);
+    output
+}
+
+#[allow(missing_docs, reason = "documented where `trefoil` exports it")]
+#[proc_macro_attribute]
+pub fn host(options: TokenStream, item: TokenStream) -> TokenStream {
+    let (mut output, here) = (item.clone(), proc_macro2::Span::call_site());
+    let added = match syn::parse2(source::without_statement_groups(item.into())) {
+        _ if !options.is_empty() => Err(Error::new(here, "`#[host]` has no options")),
+        Ok(Item::Fn(function)) => host::expand(function),
+        Ok(_) => Err(Error::new(here, "`#[host]` goes on a function")),
+        Err(_) => Ok(proc_macro2::TokenStream::new()),
+    };
     output.extend([TokenStream::from(added.unwrap_or_else(Error::into_compile_error))]);
     output
 }

@@ -13,21 +13,28 @@ use syn::{
     visit_mut::{self, VisitMut},
 };
 
-/// How the host passes one argument.
-struct Passing {
+/// How the host passes one argument, or is passed one.
+pub struct Passing {
     /// The type of `run`'s parameter.
     ty: TokenStream,
-    /// The method of `Call` that takes it, and of `Parameter` that describes it.
-    method: TokenStream,
-    /// The `Value` that it is or holds.
-    value: Type,
+    /// The method of `Call` that takes it, of `Incoming` that gives it, and of `Parameter` that describes it.
+    pub method: TokenStream,
+    /// The `Value` that it is or holds, or the end of a channel.
+    pub value: Type,
 }
 
 impl Passing {
-    fn of(ty: &Type) -> Self {
+    pub fn of(ty: &Type) -> Self {
         let Type::Reference(reference) = ungrouped(ty) else {
-            return Self { ty: quote!(#ty), method: quote!(value), value: ty.clone() };
+            return Self {
+                ty: quote!(#ty),
+                method: if is_end(ty) { quote!(end) } else { quote!(value) },
+                value: ty.clone(),
+            };
         };
+        if is_end(&reference.elem) {
+            return Self { ty: quote!(#ty), method: quote!(lent_end), value: (*reference.elem).clone() };
+        }
         let Some(value) = element(&reference.elem).cloned() else {
             let method = if reference.mutability.is_some() { quote!(mutable) } else { quote!(shared) };
             return Self { ty: quote!(#ty), method, value: (*reference.elem).clone() };
@@ -40,6 +47,10 @@ impl Passing {
         let ty = quote!(&#mutability (impl ::trefoil::__private::#bound<Element = #value> + ?Sized));
         Self { ty, method, value }
     }
+}
+
+fn is_end(ty: &Type) -> bool {
+    matches!(ungrouped(ty), Type::Path(ty) if ends_in(&ty.path, "Sender Receiver") && first_argument(&ty.path).is_some())
 }
 
 /// The `T` of `[T]` or `Vec<T>`.
@@ -57,7 +68,7 @@ pub fn functions(vis: &Visibility, signature: &Signature) -> TokenStream {
         FnArg::Receiver(_) => None,
     });
     let (params, output): (Vec<_>, _) = (params.collect(), result_type(signature));
-    let mut values = params.iter().map(|param| &param.value).chain([&output]);
+    let mut values = params.iter().map(|param| &param.value).filter(|value| !is_end(value)).chain([&output]);
     if values.any(is_internal) || has_callable_param(&signature.generics) {
         let others = params.iter().map(|_| quote!(_: impl Sized));
         return quote! {
@@ -102,13 +113,14 @@ pub fn functions(vis: &Visibility, signature: &Signature) -> TokenStream {
     }
 }
 
-/// Whether a type holds something that exists only within kernels: a borrow, a range, a vector or a closure.
+/// Whether a type holds something that exists only within kernels: a borrow, a range, a vector, a closure, a scope or an end.
 fn is_internal(ty: &Type) -> bool {
     struct Search(bool);
     impl VisitMut for Search {
         fn visit_type_mut(&mut self, ty: &mut Type) {
             self.0 |= matches!(ty, Type::Reference(_) | Type::ImplTrait(_))
-                || is_named(ty, "Range RangeInclusive Vec Never");
+                || is_named(ty, "Range RangeInclusive Vec Never Scope")
+                || is_end(ty);
             visit_mut::visit_type_mut(self, ty);
         }
     }

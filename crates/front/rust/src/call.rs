@@ -63,7 +63,11 @@ impl Lowerer {
         if let Some(kernel) = self.kernel_at(call.callee) {
             return self.inline(kernel, args);
         }
-        match self.fact(call.callee) {
+        match *self.fact(call.callee) {
+            Fact::Scope => self.scope(args.remove(0)),
+            Fact::Channel(item) => self.new_channel(item, args.remove(0)),
+            Fact::Host(function) => self.call_host(function, args),
+            Fact::Spawn | Fact::Send | Fact::Receive => self.concurrent_method(call.callee, args),
             Fact::Parallel => self.iterate(args.remove(0)).map(|items| Val::Iter(items.in_parallel())),
             Fact::PlainFunction => {
                 self.refuse(format!("the plain function `{}`", call.name), "put `#[kernel]` on it")
@@ -85,6 +89,9 @@ impl Lowerer {
             };
             let args = [vec![receiver], self.values(args)?].concat();
             return self.inline(kernel, args);
+        }
+        if matches!(self.fact(call.callee), Fact::Spawn | Fact::Send | Fact::Receive) {
+            return self.values(call.args).and_then(|args| self.concurrent_method(call.callee, args));
         }
         if let ("unwrap" | "expect", Kind::Call(inner) | Kind::Method(inner)) = (call.name, &receiver.1)
             && let ("try_from" | "try_into", Some(site)) = (inner.name, inner.result)
@@ -112,8 +119,22 @@ impl Lowerer {
         self.builtin_method(call.name, receiver, args, call.result.and_then(|site| self.maybe_type(site)))
     }
 
+    /// A method of a scope or of an end.
+    fn concurrent_method(&mut self, site: Site, mut args: Vec<Val>) -> Flow {
+        let receiver = args.remove(0);
+        match self.fact(site) {
+            Fact::Spawn => self.spawn(receiver, args.remove(0)),
+            Fact::Send => self.send(receiver, args.remove(0)),
+            _ => self
+                .end(receiver)
+                .map(|end| self.receive(end))
+                .map(|(has_come, item)| Val::option(has_come, item)),
+        }
+    }
+
     pub fn inline(&mut self, kernel: Rc<Kernel>, args: Vec<Val>) -> Flow {
         let function = kernel.instance.function;
+        self.tasks.note(function);
         let callers = [&self.frame.callers[..], std::slice::from_ref(&self.frame.kernel)].concat();
         if callers.iter().any(|caller| std::ptr::fn_addr_eq(caller.describe, kernel.describe)) {
             let construct = format!("recursion, which this call of `{}` is", function.name);
@@ -134,8 +155,10 @@ impl Lowerer {
         let was_fast = self.b.fast;
         self.b.fast |= frame.kernel.instance.function.fast_math;
         let caller = std::mem::replace(&mut self.frame, frame);
-        let bound = params.iter().zip(args).try_for_each(|(param, arg)| self.bind(param, Place::Value(arg)));
-        let result = bound.and_then(|()| self.value(body));
+        let result = self.owning(|this| {
+            params.iter().zip(args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
+            this.value(body)
+        });
         (self.frame, self.b.fast) = (caller, was_fast);
         result
     }
@@ -198,6 +221,27 @@ impl Lowerer {
     pub fn apply(&mut self, closure: &Val, args: Vec<Val>) -> Flow {
         let Val::Closure(closure) = self.referent(closure.clone())? else { return self.unexpected() };
         self.enter(closure.frame.clone(), closure.syntax.params, args, &closure.syntax.body)
+    }
+
+    /// Calls a closure for the only time, and drops the ends that it owns.
+    pub fn consume(&mut self, closure: Val, args: Vec<Val>) -> Flow {
+        let Val::Closure(closure) = self.referent(closure)? else { return self.unexpected() };
+        self.owning(|this| {
+            let mut frame = closure.frame.clone();
+            for &position in &closure.owned {
+                match &mut frame.locals[position].1 {
+                    Place::Value(val @ Val::End(_)) => *val = this.take_over(val.clone()),
+                    Place::Value(val) if val.has_end() => {
+                        return this.refuse(
+                            "ends in a tuple or an option that a task captures",
+                            "give each a `let`",
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            this.enter(frame, closure.syntax.params, args, &closure.syntax.body)
+        })
     }
 
     /// Calls a closure that gives a `bool`.

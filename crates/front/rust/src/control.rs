@@ -19,11 +19,16 @@ impl Lowerer {
         lowered
     }
 
+    /// The same, and drops the ends that those own.
+    fn owning_scope(&mut self, lower: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        self.scoped(|this| this.owning(lower))
+    }
+
     pub fn statements(&mut self, statements: &'static [Statement], value: Option<&'static Expr>) -> Flow {
-        self.scoped(|this| {
+        self.owning_scope(|this| {
             for statement in statements {
                 match statement {
-                    Statement::Expr(expr) => drop(this.value(expr)?),
+                    Statement::Expr(expr) => drop(this.owning(|this| this.value(expr).map(|_| Val::unit()))?),
                     Statement::Let(pattern, None, _) => this.declare(pattern),
                     Statement::Let(pattern, Some(value), otherwise) => {
                         this.at(value.0, |this| this.binding(pattern, value, otherwise.as_ref()))?;
@@ -40,12 +45,13 @@ impl Lowerer {
         value: &'static Expr,
         otherwise: Option<&'static Expr>,
     ) -> Flow<()> {
-        let place = self.scrutinee(value, [pattern])?;
+        let outer = self.owners.len();
+        let (place, temporaries) = (self.scrutinee(value, [pattern])?, outer..self.owners.len());
         if let Some(otherwise) = otherwise {
             let matches = self.test(pattern, place.clone())?;
             self.if_else(matches, |_| Ok(()), |this| this.value(otherwise).map(drop))?;
         }
-        self.bind(pattern, place)
+        self.bind(pattern, place).map(|()| self.end_owners(temporaries))
     }
 
     pub fn choose(&mut self, scrutinee: &'static Expr, arms: &'static [Arm]) -> Flow {
@@ -90,17 +96,20 @@ impl Lowerer {
     }
 
     fn arm(&mut self, place: &Place, Arm(pattern, _, body): &'static Arm) -> Flow {
-        self.scoped(|this| this.bind(pattern, place.clone()).and_then(|()| this.value(body)))
+        self.owning_scope(|this| this.bind(pattern, place.clone()).and_then(|()| this.value(body)))
     }
 
     pub fn for_loop(&mut self, pattern: &'static Pattern, items: &'static Expr, body: &'static Expr) -> Flow {
-        let items = self.value(items).and_then(|items| self.iterate(items))?;
-        items.for_each(self, &mut |this, item| {
-            this.scoped(|this| {
-                this.bind(pattern, Place::Value(item)).and_then(|()| this.value(body).map(drop))
-            })
-        })?;
-        Ok(Val::unit())
+        self.owning(|this| {
+            let items =
+                this.value(items).map(|items| this.take_over(items)).and_then(|items| this.iterate(items))?;
+            items.for_each(this, &mut |this, item| {
+                let trip =
+                    |this: &mut Self| this.bind(pattern, Place::Value(item)).and_then(|()| this.value(body));
+                this.owning_scope(trip).map(drop)
+            })?;
+            Ok(Val::unit())
+        })
     }
 
     pub fn labeled(&mut self, label: Label, body: &'static Expr) -> Flow {

@@ -4,17 +4,17 @@ use crate::{
     Type,
     lowerer::{Flow, Kernel, Lowerer, Stop, reached},
     memory::assemble,
-    syntax::{Access, Describe},
+    syntax::{Access, Describe, HostFunction},
     val::{Place, Slice, Val},
 };
-use trefoil_ir::{Binary, Function, Op, Result, Value};
+use trefoil_ir::{Binary, ChannelOp, End, Function, Op, Result, Value};
 
-/// A parameter of a kernel that the host calls.
+/// A parameter of a kernel that the host calls, or of a host function.
 #[derive(Clone, Copy)]
 pub struct Parameter {
     /// How it is passed.
     pub passing: Passing,
-    /// The type of the value, or of the slice's elements.
+    /// The type of the value, of the slice's elements, or of the channel's items.
     pub ty: &'static Type,
 }
 
@@ -27,12 +27,23 @@ pub enum Passing {
     Reference(Access),
     /// `&[T]` or `&mut [T]`: an array.
     Slice(Access),
+    /// `Sender<T>` or `Receiver<T>`: a channel.
+    End {
+        /// Which of the two.
+        end: End,
+        /// Whether it is behind a reference, and so stays open.
+        is_lent: bool,
+    },
 }
 
-/// A kernel with all its callees inlined, in the IR's source form.
+/// A kernel with all its callees inlined, in the IR's source form, and the host functions that it calls.
 ///
 /// The function returns the scalars of the result, or writes a bulky one to a last parameter.
-pub fn lower(describe: Describe, params: &[Parameter], result: &'static Type) -> Result<Function> {
+pub fn lower(
+    describe: Describe,
+    params: &[Parameter],
+    result: &'static Type,
+) -> Result<(Function, Vec<HostFunction>)> {
     let mut lowerer = Lowerer::new(Kernel::new(describe));
     let mut results = Vec::new();
     match reached(lowerer.entry(params, result)) {
@@ -43,7 +54,7 @@ pub fn lower(describe: Describe, params: &[Parameter], result: &'static Type) ->
             flattened.expect("a value that is not bulky is all scalars");
         }
     }
-    Ok(lowerer.b.finish(&results))
+    Ok((lowerer.b.finish(&results), lowerer.hosts))
 }
 
 impl Lowerer {
@@ -66,6 +77,14 @@ impl Lowerer {
         let is_mutable =
             matches!(passing, Passing::Reference(Access::Mutable) | Passing::Slice(Access::Mutable));
         let place = match passing {
+            Passing::End { end, is_lent } => {
+                // Only parameters have owners so far.
+                let [position, capacity] = [self.owners.len(), 0].map(|number| self.size(number));
+                let parts =
+                    [self.b.op(ChannelOp::Given.into(), &[position, capacity]), self.b.literal(!is_lent)];
+                let owner = Val::End(self.new_owner(end, ty, parts));
+                return Ok(if is_lent { owner.borrowed() } else { owner });
+            }
             Passing::Slice(_) if ty.size == 0 => {
                 return self.refuse("a slice of elements without a size", "pass its length instead");
             }
@@ -84,7 +103,7 @@ impl Lowerer {
             _ => Place::Value(assemble(ty, 0, &mut |scalar, _| self.b.param(scalar, false))),
         };
         match passing {
-            Passing::Value => self.read(&place),
+            Passing::Value | Passing::End { .. } => self.read(&place),
             Passing::Reference(access) | Passing::Slice(access) => Ok(Val::reference(access, place)),
         }
     }

@@ -107,6 +107,8 @@ impl Lowerer {
                 self.b.set_name(address.array, name);
                 Place::Stored(address, ty)
             }
+            // An owner is made of variables already.
+            Val::End(_) => Place::Value(val),
             // These are `mut` only so that they can be called or consumed.
             Val::Closure(_) | Val::Iter(_) => Place::Value(val),
             _ => {
@@ -150,7 +152,12 @@ impl Lowerer {
                 Place::Option(flag, payload.into())
             }
             Val::Ref(access, _) => Place::Reference(Reference::new(origin.clone(), access).into()),
-            Val::Text(_) | Val::Closure(_) | Val::Iter(_) => {
+            Val::End(_) => {
+                let construct =
+                    "an end of a channel that is chosen as it runs, or is part of a `mut` variable";
+                return self.refuse(construct, "give it a `let` of its own, and assign to that");
+            }
+            Val::Text(_) | Val::Closure(_) | Val::Iter(_) | Val::Scope(_) => {
                 let construct = "a string, closure or iterator that is chosen as it runs";
                 return self.refuse(construct, "move the code that uses it into each branch");
             }

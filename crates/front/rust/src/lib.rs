@@ -7,11 +7,13 @@
 mod arithmetic;
 mod builtin;
 mod call;
+mod channel;
 mod compare;
 mod control;
 mod entry;
 mod expr;
 mod holder;
+mod host;
 mod layout;
 mod lowerer;
 mod memory;
@@ -21,6 +23,7 @@ mod place;
 mod reference;
 mod sequence;
 pub mod syntax;
+mod task;
 mod val;
 
 pub use entry::{Parameter, Passing, lower};

@@ -3,7 +3,9 @@
 use crate::{
     Type,
     call::Frame,
-    syntax::{At, Describe, Fact, Instance, Site},
+    channel::EndVal,
+    syntax::{At, Describe, Fact, HostFunction, Instance, Site},
+    task::Tasks,
     val::Val,
 };
 use std::{collections::HashMap, rc::Rc, sync::Arc};
@@ -38,6 +40,7 @@ pub struct Kernel {
 pub struct Exit {
     label: Label,
     parallel_loops: usize,
+    owners: usize,
 }
 
 pub struct Lowerer {
@@ -51,6 +54,11 @@ pub struct Lowerer {
     pub outgrown: Option<usize>,
     pub kernels: HashMap<usize, Rc<Kernel>>,
     pub tables: HashMap<Arc<Table>, Value>,
+    pub tasks: Tasks,
+    /// The ends of channels that are dropped when their variables go, the oldest first.
+    pub owners: Vec<EndVal>,
+    /// At their numbers.
+    pub hosts: Vec<HostFunction>,
     steps: usize,
     depth: usize,
 }
@@ -81,6 +89,9 @@ impl Lowerer {
             outgrown: None,
             kernels: HashMap::new(),
             tables: HashMap::new(),
+            tasks: Tasks::default(),
+            owners: Vec::new(),
+            hosts: Vec::new(),
             steps: 0,
             depth: 0,
         }
@@ -209,7 +220,8 @@ impl Lowerer {
 
     /// A `Block`, which `body` may leave early.
     pub fn block(&mut self, body: impl FnOnce(&mut Self, Exit) -> Flow<()>) -> Flow<()> {
-        let exit = Exit { label: self.b.label(), parallel_loops: self.parallel_loops };
+        let exit =
+            Exit { label: self.b.label(), parallel_loops: self.parallel_loops, owners: self.owners.len() };
         self.b.begin(&[]);
         let outcome = body(self, exit);
         let (region, _) = self.end_region(outcome, &[])?;
@@ -224,6 +236,7 @@ impl Lowerer {
                 "set a flag such as `found = true`, or drop `parallel`",
             );
         }
+        self.drop_owners(exit.owners..self.owners.len());
         self.b.exit(exit.label);
         Err(Stop::Diverged)
     }

@@ -164,6 +164,7 @@ impl Lowerer {
                     _ if inner.binds() => self.read(&subject.0)?.shared(),
                     _ => self.read(&subject.0).and_then(|val| self.duplicate(val, false))?,
                 };
+                let val = self.take_over(val);
                 self.name(&val, spelling);
                 let place = match mode {
                     Mode::Mutable => self.variable(spelling, val)?,

@@ -48,6 +48,10 @@ impl Lowerer {
                 self.b.set(variable, value);
                 Ok(())
             }
+            (&Place::Value(Val::End(owner)), Val::End(new)) => {
+                self.assign_end(owner, new);
+                Ok(())
+            }
             (Place::Group(_, places), Val::Group(_, vals)) => {
                 places.iter().zip(&*vals).try_for_each(|(place, val)| self.write(place, val.clone()))
             }

@@ -3,8 +3,9 @@
 //! The tree is a `static`, the same for all instantiations of a generic kernel. It holds no types
 //! or paths. Where they matter it names a [`Site`], and each [`Instance`] has a [`Fact`] for it.
 
-use crate::Type;
+use crate::{Parameter, Type};
 pub use trefoil_ir::{Align, Binary, Compare, Format, Style, Unary};
+use trefoil_runtime::{Argument, Results};
 
 /// A function with all its generic parameters known.
 pub struct Instance {
@@ -48,6 +49,31 @@ pub enum Fact {
     OtherReceiver,
     /// A call of `trefoil::parallel`.
     Parallel,
+    /// A call of `trefoil::scope`.
+    Scope,
+    /// A call of `Scope::spawn`.
+    Spawn,
+    /// A call of `trefoil::channel`, for items of this type.
+    Channel(&'static Type),
+    /// A call of `Sender::send`.
+    Send,
+    /// A call of `Receiver::recv`.
+    Receive,
+    /// The host function that is called.
+    Host(HostFunction),
+}
+
+/// A function with `#[host]`.
+#[derive(Clone, Copy)]
+pub struct HostFunction {
+    /// Its name.
+    pub name: &'static str,
+    /// What it takes.
+    pub params: &'static [Parameter],
+    /// What it returns.
+    pub result: &'static Type,
+    /// Calls it with arguments as a kernel takes them from the host, and gives its result likewise.
+    pub call: fn(&mut [Argument]) -> Results,
 }
 
 /// A `const` or `static`, in the form that devices use.
@@ -72,6 +98,8 @@ pub struct Function {
     pub files: &'static [File],
     /// `#[kernel(fast_math)]`.
     pub fast_math: bool,
+    /// `#[kernel(instances = N)]`, or 1.
+    pub instances: u32,
     /// Whether its panics name the place of its call, as with `#[track_caller]`.
     pub tracks_caller: bool,
     /// Its parameters, with `self` first.

@@ -1,7 +1,8 @@
 //! What Rust's values and places become while a kernel is lowered.
 
 use crate::{
-    Shape, Type, builtin::Iter, call::Closure, holder::Pending, reference::Reference, syntax::Access,
+    Shape, Type, builtin::Iter, call::Closure, channel::EndVal, holder::Pending, reference::Reference,
+    syntax::Access,
 };
 use std::rc::Rc;
 use trefoil_ir::{Value, Variable};
@@ -28,6 +29,9 @@ pub enum Val {
     Text(&'static str),
     Closure(Rc<Closure>),
     Iter(Iter),
+    /// The scope that was opened as the one with this number.
+    Scope(usize),
+    End(EndVal),
 }
 
 /// What the parts of a [`Val::Group`] make up.
@@ -118,6 +122,10 @@ impl Val {
 
     pub fn has_reference(&self) -> bool {
         self.has(|part| matches!(part, Self::Ref(..)))
+    }
+
+    pub fn has_end(&self) -> bool {
+        self.has(|part| matches!(part, Self::End(_)))
     }
 
     pub fn has_vector(&self) -> bool {

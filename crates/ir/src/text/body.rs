@@ -179,7 +179,7 @@ impl<'a, 'c> FunctionParser<'a, 'c> {
     fn instructions(&mut self) -> Result<()> {
         while let Some(mut head) = self.head()? {
             match head.mnemonic.text {
-                "if" | "loop" | "for" | "parallel" | "block" => self.nested(&mut head)?,
+                "if" | "loop" | "for" | "parallel" | "block" | "scope" | "spawn" => self.nested(&mut head)?,
                 _ => self.simple(&mut head)?,
             }
         }
@@ -272,6 +272,8 @@ impl<'a, 'c> FunctionParser<'a, 'c> {
         };
         match head.mnemonic.text {
             "if" => opening.operands.push(self.value_of(Scalar::Bool)?),
+            "scope" => opening.op = Op::Scope,
+            "spawn" => opening.op = self.task()?,
             "loop" => {
                 opening.op = Op::Loop;
                 self.carried(&mut opening)?;

@@ -12,6 +12,7 @@ mod printer;
 mod quoted;
 mod scope;
 mod simple;
+mod tasks;
 
 use crate::{Error, Loc, Module, Op, Result, Source, verify};
 use body::{Context, FunctionParser};
@@ -85,6 +86,11 @@ pub(crate) fn mnemonic(op: &Op) -> &'static str {
         Op::Call(_) => "call",
         Op::Launch(_) => "launch",
         Op::Thread(op) => op.name(),
+        Op::Scope => "scope",
+        Op::Spawn(_) => "spawn",
+        Op::Start(_) => "start",
+        Op::Host(_) => "host",
+        Op::Channel(op) => op.name(),
         Op::Declare(_) => "var",
         Op::Get(_) => "get",
         Op::Set(_) => "set",

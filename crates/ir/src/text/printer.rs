@@ -8,8 +8,8 @@ use super::{
     quoted::{write_string, write_template},
 };
 use crate::{
-    Constant, FuncId, Function, InstData, Label, Loc, Module, Op, Reducer, Region, Scalar, Table, ThreadOp,
-    Value, Variable,
+    Callee, ChannelOp, Constant, FuncId, Function, InstData, Label, Loc, Module, Op, Reducer, Region, Role,
+    Scalar, Table, ThreadOp, Value, Variable,
 };
 use std::{
     collections::HashMap,
@@ -251,6 +251,16 @@ impl<'a, 'f> Printer<'a, 'f> {
                 self.enclosed("[", first, "]")?;
                 self.enclosed("(", rest, ")")
             }
+            Op::Spawn(task) => {
+                self.text(" ")?;
+                write_string(self.out, &task.name)?;
+                if task.instances == 1 { Ok(()) } else { write!(self.out, " instances {}", task.instances) }
+            }
+            Op::Start(callee) | Op::Host(callee) => self.foreign_call(callee, operands),
+            Op::Channel(ChannelOp::Receive(item)) => {
+                self.scalars(" ", item).and_then(|()| self.values(" ", operands))
+            }
+            Op::Channel(ChannelOp::Close(end)) => self.values(&format!(" {} ", end.name()), operands),
             &Op::Declare(variable) => self.variable(variable).and_then(|()| self.values(" = ", operands)),
             &Op::Get(variable) | &Op::Set(variable) => {
                 self.variable(variable).and_then(|()| self.values(", ", operands))
@@ -261,6 +271,28 @@ impl<'a, 'f> Printer<'a, 'f> {
             }
             _ => self.values(" ", operands),
         }
+    }
+
+    fn foreign_call(&mut self, callee: &Callee, operands: &[Value]) -> fmt::Result {
+        self.text(" ")?;
+        write_string(self.out, &callee.name)?;
+        write!(self.out, " {} (", callee.number)?;
+        self.list(callee.roles.iter().zip(operands), |printer, (role, &operand)| {
+            match role {
+                Role::Value | Role::Read => {}
+                Role::Write => printer.text("mut ")?,
+                Role::End(end) => write!(printer.out, "{} ", end.name())?,
+            }
+            printer.value(operand)
+        })?;
+        self.text(")")?;
+        if callee.results.is_empty() { Ok(()) } else { self.scalars(" -> ", &callee.results) }
+    }
+
+    fn scalars(&mut self, before: &str, types: &[Scalar]) -> fmt::Result {
+        write!(self.out, "{before}(")?;
+        self.list(types, Self::text)?;
+        self.text(")")
     }
 
     fn enclosed(&mut self, open: &str, values: &[Value], close: &str) -> fmt::Result {

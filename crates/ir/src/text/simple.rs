@@ -18,6 +18,7 @@ impl<'a> FunctionParser<'a, '_> {
     pub(super) fn simple(&mut self, head: &mut Head<'a>) -> Result<()> {
         let (op, operands) = match head.mnemonic.text {
             "check" | "print" => self.message(head)?,
+            "host" => self.host_call(head)?,
             _ => {
                 let operation = self.operation(head.mnemonic)?;
                 self.locate(head).map(|()| operation)?
@@ -62,6 +63,7 @@ impl<'a> FunctionParser<'a, '_> {
                 (Op::Call(callee), self.arguments(&params)?)
             }
             "launch" => self.launch(mnemonic)?,
+            name @ ("channel" | "given" | "send" | "receive" | "close") => self.channel_operation(name)?,
             "var" => self.declaration()?,
             "get" => (Op::Get(self.variable()?), smallvec![]),
             "set" => {

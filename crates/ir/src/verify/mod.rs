@@ -202,12 +202,14 @@ impl<'a> Verifier<'a> {
 }
 
 fn allowed_in_cold(op: &Op, callee: Option<&Function>) -> Result<(), String> {
-    match (op, callee) {
-        (Op::Check(..) | Op::Print(_) | Op::Parallel(_) | Op::Alloc(_) | Op::Launch(_), _) => Err(format!(
+    let has_effect =
+        matches!(op, Op::Check(..) | Op::Print(_) | Op::Parallel(_) | Op::Alloc(_) | Op::Launch(_));
+    match callee {
+        _ if has_effect || op.is_concurrent() => Err(format!(
             "a `cold` function has no effects, so it cannot hold `{}`",
             crate::text::mnemonic(op)
         )),
-        (_, Some(callee)) if !callee.cold => {
+        Some(callee) if !callee.cold => {
             Err(format!("a `cold` function cannot call `{}`, which is not `cold`", callee.name))
         }
         _ => Ok(()),

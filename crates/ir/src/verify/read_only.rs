@@ -33,12 +33,16 @@ impl<'a> ArrayFlow<'a> {
         let InstData { operands, results, regions, loc, .. } = inst;
         match inst.op {
             Op::Table(_) => self.read_only.push(results[0]),
-            Op::Store | Op::Accumulate(_) => self.writes.push((operands[0], loc, None)),
+            Op::Store | Op::Accumulate(_) | Op::Start(_) | Op::Host(_) => {
+                self.writes.extend(inst.written().map(|array| (array, loc, None)))
+            }
             Op::Select => {
                 self.copy_all(&operands[1..2], results);
                 self.copy_all(&operands[2..], results);
             }
-            Op::If => regions.iter().for_each(|&region| self.copy_all(&function[region].yields, results)),
+            Op::If | Op::Scope => {
+                regions.iter().for_each(|&region| self.copy_all(&function[region].yields, results))
+            }
             Op::Loop | Op::For => {
                 let body = &function[regions[0]];
                 let initial = &operands[operands.len() - results.len()..];

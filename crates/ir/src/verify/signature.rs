@@ -1,8 +1,8 @@
 //! The types that each operation takes and gives.
 
 use crate::{
-    Binary, Compare, Function, InstData, MAX_NESTING, Math, Op, Piece, Reducer, Scalar, Template, Type,
-    Value, text::mnemonic,
+    Binary, Callee, ChannelOp, Compare, Function, InstData, MAX_NESTING, Math, Op, Piece, Reducer, Role,
+    Scalar, Task, Template, Type, Value, text::mnemonic,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -10,6 +10,7 @@ type Types = SmallVec<[Type; 4]>;
 type Checked<T = ()> = Result<T, String>;
 
 const BOOL: Type = Type::Scalar(Scalar::Bool);
+const CHANNEL: Type = Type::Scalar(Scalar::U32);
 const U64: Type = Type::Scalar(Scalar::U64);
 
 /// An instruction whose operands, yields and variable are known to be in scope.
@@ -23,7 +24,7 @@ impl Signature<'_> {
     pub(super) fn verify(&self) -> Checked {
         let regions = match self.inst.op {
             Op::If => 2,
-            Op::Loop | Op::For | Op::Parallel(_) | Op::Block(_) => 1,
+            Op::Loop | Op::For | Op::Parallel(_) | Op::Block(_) | Op::Scope | Op::Spawn(_) => 1,
             _ => 0,
         };
         if self.inst.regions.len() != regions {
@@ -101,6 +102,17 @@ impl Signature<'_> {
             Op::Call(_) | Op::Launch(_) => self.call()?,
             Op::Thread(_) => return Err(format!("`{}` belongs to the thread form", self.name())),
 
+            Op::Scope => {
+                let yields = self.types(&self.function[self.inst.regions[0]].yields);
+                self.region(0, &[], &yields).and_then(|()| self.takes(&[], yields))?
+            }
+            Op::Spawn(task) if !(1..=Task::MAX_INSTANCES).contains(&task.instances) => {
+                return Err(format!("a task has from 1 to {} instances", Task::MAX_INSTANCES));
+            }
+            Op::Spawn(_) => self.region(0, &[], &[]).and_then(|()| self.takes(&[], none))?,
+            Op::Start(callee) => self.foreign_call(callee, false)?,
+            Op::Host(callee) => self.foreign_call(callee, true)?,
+            Op::Channel(op) => self.channel(op)?,
             &Op::Declare(variable) | &Op::Set(variable) => self.takes(&[self.function[variable].ty], none)?,
             &Op::Get(variable) => self.takes(&[], smallvec![self.function[variable].ty])?,
             Op::Block(_) => self.region(0, &[], &[]).and_then(|()| self.takes(&[], none))?,
@@ -201,6 +213,40 @@ impl Signature<'_> {
             return Err(format!("the kernel `{}` must take a u64 first, and return nothing", callee.name));
         }
         self.takes(&params, results.into())
+    }
+
+    fn foreign_call(&self, callee: &Callee, takes_slices: bool) -> Checked<Types> {
+        let (name, types) = (&callee.name, self.types(&self.inst.operands));
+        let suits = |(at, role): (usize, &Role)| match role {
+            Role::Value => !types[at].is_array(),
+            Role::Read | Role::Write => {
+                types[at].is_array() && (!takes_slices || types[at + 1..].starts_with(&[U64; 2]))
+            }
+            Role::End(_) => types[at] == CHANNEL,
+        };
+        if callee.roles.len() != types.len() || !callee.roles.iter().enumerate().all(suits) {
+            return Err(format!("each array for `{name}` needs two u64 after it, and each end is a u32"));
+        }
+        Ok(callee.results.iter().map(|&ty| ty.into()).collect())
+    }
+
+    fn channel(&self, op: &ChannelOp) -> Checked<Types> {
+        let operands = &self.inst.operands;
+        match op {
+            ChannelOp::Make => self.takes(&[U64], smallvec![CHANNEL]),
+            ChannelOp::Given if operands.iter().any(|&operand| self.function.constant(operand).is_none()) => {
+                Err("`given` takes constants".into())
+            }
+            ChannelOp::Given => self.takes(&[U64; 2], smallvec![CHANNEL]),
+            ChannelOp::Send => {
+                let item = (1..operands.len()).map(|at| self.scalar(at, |_| true).map(Type::from));
+                self.takes(&prepend(CHANNEL, &item.collect::<Checked<Types>>()?), smallvec![BOOL])
+            }
+            ChannelOp::Receive(item) => {
+                self.takes(&[CHANNEL], prepend(BOOL, &item.iter().map(|&ty| ty.into()).collect::<Types>()))
+            }
+            ChannelOp::Close(_) => self.takes(&[CHANNEL], Types::new()),
+        }
     }
 
     fn message(&self, template: &Template, values: &[Value]) -> Checked {

@@ -28,7 +28,9 @@ impl Roots {
             };
             match inst.op {
                 Op::Select => (1..3).for_each(|arm| flow(&inst.results, &inst.operands[arm..])),
-                Op::If => inst.regions.iter().for_each(|&arm| flow(&inst.results, &f[arm].yields)),
+                Op::If | Op::Scope => {
+                    inst.regions.iter().for_each(|&arm| flow(&inst.results, &f[arm].yields))
+                }
                 Op::Loop | Op::For => {
                     let (body, carried) = (&f[inst.regions[0]], inst.results.len());
                     for values in [&inst.operands, &body.params, &body.yields] {
@@ -65,13 +67,11 @@ impl Roots {
     pub fn written(&self, f: &Function, region: Region) -> HashSet<Value> {
         let mut classes = HashSet::new();
         for inst in f.walk(region) {
-            let arrays = match f[inst].op {
-                Op::Store | Op::Accumulate(_) => &f[inst].operands[..1],
-                Op::Thread(op) if op.writes() => &f[inst].operands[..1],
-                Op::Call(_) | Op::Launch(_) => &f[inst].operands[..],
-                _ => continue,
-            };
-            classes.extend(arrays.iter().filter(|&&v| f.ty(v).is_array()).map(|&array| self.class(array)));
+            let passed =
+                if matches!(f[inst].op, Op::Call(_) | Op::Launch(_)) { &f[inst].operands[..] } else { &[] };
+            let arrays =
+                passed.iter().copied().filter(|&value| f.ty(value).is_array()).chain(f[inst].written());
+            classes.extend(arrays.map(|array| self.class(array)));
         }
         classes
     }

@@ -7,17 +7,16 @@ use trefoil_ir::{Definition, Function, Op, Region, Value};
 
 /// The arrays that a write in a region may reach. Their classes may hold read-only ones too.
 pub fn write_targets(f: &Function, region: Region) -> HashSet<Value> {
-    targets(f, region, |op| matches!(op, Op::Store | Op::Accumulate(_)))
+    targets(f, region, f.walk(region).flat_map(|inst| f[inst].written()).collect())
 }
 
 /// The arrays that a read or a write in a region may reach.
 pub fn access_targets(f: &Function, region: Region) -> HashSet<Value> {
-    targets(f, region, Op::is_access)
+    let accesses = f.walk(region).filter(|&inst| f[inst].op.is_access());
+    targets(f, region, accesses.map(|inst| f[inst].operands[0]).collect())
 }
 
-fn targets(f: &Function, region: Region, counts: fn(&Op) -> bool) -> HashSet<Value> {
-    let accesses = f.walk(region).filter(|&inst| counts(&f[inst].op));
-    let mut pending: Vec<Value> = accesses.map(|inst| f[inst].operands[0]).collect();
+fn targets(f: &Function, region: Region, mut pending: Vec<Value>) -> HashSet<Value> {
     let mut targets = HashSet::new();
     while let Some(array) = pending.pop() {
         if !targets.insert(array) || !f.is_defined_in(array, region) {

@@ -102,6 +102,7 @@ impl Walker<'_> {
             match inst.op {
                 Op::If => total.add(self.branch(inst, is_inner)),
                 Op::Loop | Op::For | Op::Parallel(_) => total.add(self.repeat(inst, is_inner)),
+                Op::Scope | Op::Spawn(_) => total.add(self.region(inst.regions[0], is_inner)),
                 Op::Len => self.pass_on(&inst.results, &inst.operands),
                 Op::Alloc(element) => {
                     self.pass_on(&inst.results, &inst.operands);

@@ -203,6 +203,12 @@ impl Simplifier<'_> {
                 };
                 self.elements.insert((operands[0], operands[1], old.scalar(data.operands[2])), element);
             }
+            // What a task computes stays its own work.
+            Op::Spawn(_) => {
+                let outer = std::mem::take(&mut self.loops);
+                self.copy(inst);
+                self.loops = outer;
+            }
             Op::Thread(ThreadOp::Barrier) => {
                 self.copy(inst);
                 self.elements.clear();

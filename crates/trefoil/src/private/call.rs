@@ -3,21 +3,21 @@
 //! Numbers, buffers and slices that devices can use in place need no allocation.
 #![allow(unsafe_code, missing_docs, clippy::new_without_default)]
 
+use super::ChannelEnd;
 use crate::{
     Buffer, BufferSlice, BufferSliceMut, Device, Element, Error, Result, Value,
-    value::{pack_slice, unpack_slice},
+    value::{Bytes, each_scalar, from_words, pack_slice, unpack_slice},
 };
 use smallvec::SmallVec;
-use std::{rc::Rc, sync::Arc};
+use std::{any::Any, rc::Rc, sync::Arc};
 use trefoil_ir::Constant;
-use trefoil_runtime::{Argument, ArrayRef, Program, Results};
-
-/// Room for the device's form of a value that is not bulky. Most fit on the stack.
-type Bytes = SmallVec<[u8; 64]>;
+use trefoil_runtime::{Argument, ArrayRef, Given, Program, Results};
 
 pub struct Call<'a> {
     arguments: SmallVec<[Argument<'a>; 12]>,
     staged: Vec<Staged<'a>>,
+    /// Each with the end, if that was moved into the call and so closes with it, however that ends.
+    channels: Vec<(Given, Option<Box<dyn Any>>)>,
     error: Option<Error>,
 }
 
@@ -43,7 +43,7 @@ impl Staged<'_> {
 impl<'a> Call<'a> {
     #[inline]
     pub fn new() -> Self {
-        Self { arguments: SmallVec::new(), staged: Vec::new(), error: None }
+        Self { arguments: SmallVec::new(), staged: Vec::new(), channels: Vec::new(), error: None }
     }
 
     #[inline]
@@ -51,14 +51,15 @@ impl<'a> Call<'a> {
         if T::TYPE.is_bulky() {
             return self.stage(&[value]);
         }
-        let mut bytes = Bytes::from_elem(0, T::TYPE.size);
-        value.pack(&mut bytes);
-        T::TYPE.each_scalar(0, &mut |scalar, offset| {
-            let bits = bytes[offset..][..scalar.bytes() as usize]
-                .iter()
-                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            self.arguments.push(Argument::Scalar(Constant::from_bits(scalar, bits)));
-        });
+        each_scalar(&value, |scalar| self.arguments.push(Argument::Scalar(scalar)));
+    }
+
+    pub fn end<E: ChannelEnd>(&mut self, end: E) {
+        self.channels.push((end.given(), Some(Box::new(end))));
+    }
+
+    pub fn lent_end<E: ChannelEnd>(&mut self, end: &'a E) {
+        self.channels.push((end.given(), None));
     }
 
     #[inline]
@@ -123,19 +124,13 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn run<R: Value>(&mut self, device: &Device, program: &Program) -> Result<R> {
-        let mut bytes = Bytes::from_elem(0, R::TYPE.size);
         if R::TYPE.is_bulky() {
-            self.stage(&[R::unpack(&bytes)]);
+            self.stage(&[R::unpack(&Bytes::from_elem(0, R::TYPE.size))]);
             let result = self.staged.len().wrapping_sub(1);
             self.launch(device, program, Some(result))?;
             return Ok(R::unpack(self.staged[result].bytes()));
         }
-        let mut scalars = self.launch(device, program, None)?.into_iter();
-        R::TYPE.each_scalar(0, &mut |scalar, offset| {
-            let (bits, size) = (scalars.next().map_or(0, Constant::bits), scalar.bytes() as usize);
-            bytes[offset..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
-        });
-        Ok(R::unpack(&bytes))
+        Ok(from_words(self.launch(device, program, None)?.into_iter().map(Constant::bits)))
     }
 
     /// `result` is the position of the staged copy that a bulky result goes to.
@@ -143,6 +138,7 @@ impl<'a> Call<'a> {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
+        self.arguments.extend(self.channels.iter().map(|(given, _)| Argument::Channel(given.clone())));
         if self.staged.is_empty() {
             return device.inner().run(program, &mut self.arguments).map_err(Error::new);
         }

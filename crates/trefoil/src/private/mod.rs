@@ -1,22 +1,26 @@
 //! What the code that the macros generate refers to. No part of the interface.
 
 mod call;
+mod concurrent;
 mod impostor;
+mod incoming;
 mod overload;
 mod programs;
 mod witness;
 
 pub use crate::value::{enumeration, pack_variant, unpack_variant};
 pub use call::{Call, Elements, ElementsMut, Runnable};
+pub use concurrent::ChannelEnd;
 pub use core;
 pub use impostor::{LastResort, Nominal, TraitReceiver, traits, unclaimed};
+pub use incoming::{Incoming, host_function};
 pub use overload::{Method, Number, Operands, Operator, Overload, Receiver, Through, number, owner};
 pub use programs::{Parameter, Programs, text};
 pub use trefoil_macros::a_callee_must_be_marked_as_kernel;
 pub use trefoil_runtime::Program;
 pub use trefoil_rust::{Comparisons, Field, Type, Variant, syntax};
 pub use witness::{
-    Builtin, CoreFunction, Found, HasInstance, Kernel, LacksInstance, Never, Of, Parallel, Source,
+    Builtin, CoreFunction, Found, HasInstance, Host, Kernel, LacksInstance, Never, Of, Parallel, Source,
     kernel_or_core, list, never, option,
 };
 

@@ -1,10 +1,14 @@
 //! A kernel's programs: one for each instantiation, made at its first call.
 #![allow(unsafe_code, missing_docs, clippy::new_without_default)]
 
+use super::ChannelEnd;
 use crate::{Error, Result, Value};
-use std::{any::TypeId, sync::OnceLock};
+use std::{
+    any::TypeId,
+    sync::{Arc, OnceLock},
+};
 use trefoil_ir::Module;
-use trefoil_runtime::{Program, with_large_stack};
+use trefoil_runtime::{Argument, HostFunction, Program, with_large_stack};
 use trefoil_rust::{
     Passing,
     syntax::{Access, Describe, Instance},
@@ -62,11 +66,15 @@ fn build(
     params: &[Parameter],
     result: &'static trefoil_rust::Type,
 ) -> trefoil_ir::Result<Program> {
-    let params: Vec<_> = params.iter().map(|param| param.0).collect();
+    let (function, hosts) =
+        with_large_stack(|| trefoil_rust::lower(describe, Parameter::inner(params), result))?;
+    let hosts = hosts
+        .into_iter()
+        .map(|host| Arc::new(move |arguments: &mut [Argument]| Ok((host.call)(arguments))) as HostFunction);
     let mut module = Module::default();
-    let entry = module.functions.push(with_large_stack(|| trefoil_rust::lower(describe, &params, result))?);
-    // SAFETY: the front end checks each index, as Rust does.
-    unsafe { Program::from_trusted(&module, entry) }
+    let entry = module.functions.push(function);
+    // SAFETY: the front end checks each index, as Rust does, and rustc has checked the calls and their borrows.
+    unsafe { Ok(Program::from_trusted(&module, entry)?.with_hosts(hosts.collect())) }
 }
 
 pub fn text(program: &Program) -> String {
@@ -74,9 +82,23 @@ pub fn text(program: &Program) -> String {
 }
 
 /// Each constructor describes what the method of [`Call`](super::Call) with its name passes.
+#[repr(transparent)]
 pub struct Parameter(trefoil_rust::Parameter);
 
 impl Parameter {
+    pub(super) fn inner(params: &[Self]) -> &[trefoil_rust::Parameter] {
+        // SAFETY: the type is transparent.
+        unsafe { std::slice::from_raw_parts(params.as_ptr().cast(), params.len()) }
+    }
+
+    pub const fn end<E: ChannelEnd>() -> Self {
+        Self(trefoil_rust::Parameter { passing: Passing::End { end: E::END, is_lent: false }, ty: E::ITEM })
+    }
+
+    pub const fn lent_end<E: ChannelEnd>() -> Self {
+        Self(trefoil_rust::Parameter { passing: Passing::End { end: E::END, is_lent: true }, ty: E::ITEM })
+    }
+
     const fn new<T: Value>(passing: Passing) -> Self {
         Self(trefoil_rust::Parameter { passing, ty: T::TYPE })
     }

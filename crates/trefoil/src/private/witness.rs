@@ -7,7 +7,7 @@ use crate::{Value, value::pack_slice};
 use std::{cmp::Ordering, marker::PhantomData};
 use trefoil_rust::{
     Relation,
-    syntax::{Data, Describe, Fact, Instance},
+    syntax::{Data, Describe, Fact, HostFunction, Instance},
 };
 
 /// Starts a shadow, which makes the rest of it dead code.
@@ -224,6 +224,15 @@ pub struct Kernel<F>(pub F);
 impl<F: Fn() -> Instance + Copy> Source for Kernel<F> {
     fn fact() -> Fact {
         Fact::Kernel(describer::<F>())
+    }
+}
+
+/// A closure that describes a host function.
+pub struct Host<F>(pub F);
+
+impl<F: Fn() -> HostFunction + Copy> Source for Host<F> {
+    fn fact() -> Fact {
+        Fact::Host(conjure::<F>()())
     }
 }
 

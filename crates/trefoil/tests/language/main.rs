@@ -10,6 +10,7 @@
 mod harness;
 
 mod calls;
+mod channels;
 mod comparisons;
 mod compiling;
 mod control;
@@ -28,3 +29,4 @@ mod programs;
 mod references;
 mod refused;
 mod slices;
+mod tasks;

@@ -9,7 +9,7 @@ use super::{
     gang::MAX_LANES,
     register::{Reg, Ty},
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Function, Inst, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::Roots;
 
@@ -22,11 +22,15 @@ pub struct StackArrays(HashMap<Inst, (u64, Option<Reg>)>);
 
 impl StackArrays {
     /// An array that meets no other cannot outlive the next run of its allocation, so they share a place.
+    /// One that a task gets may.
     pub fn new(f: &Function, roots: &Roots) -> Self {
         let (mut arrays, mut room) = (HashMap::new(), STACK_BYTES);
+        let starts = f.walk(f.body).filter(|&inst| matches!(f[inst].op, Op::Start(_)));
+        let lent: HashSet<Value> = starts.flat_map(|inst| f[inst].operands.clone()).collect();
+        let is_private = |array: Value| roots.is_alone(array) && !lent.contains(&array);
         for inst in f.walk(f.body) {
             let mut owners = f.ancestors(f[inst].parent).filter_map(|region| f[region].owner);
-            let Some(bytes) = constant_bytes(f, inst).filter(|_| roots.is_alone(f[inst].results[0])) else {
+            let Some(bytes) = constant_bytes(f, inst).filter(|_| is_private(f[inst].results[0])) else {
                 continue;
             };
             let lanes = if owners.any(|owner| f[owner].op.is_parallel()) { MAX_LANES } else { 1 };

@@ -112,7 +112,7 @@ impl Lowering<'_> {
     }
 
     fn report(&mut self, service: Service, inst: Inst, values: &[Spilled], lane: Reg) {
-        let site = self.sites[&Site::of(self.f, inst).expect("it is a check or a print")];
+        let site = self.numbers.sites[&Site::of(self.f, inst).expect("it is a check or a print")];
         let values = self.pick(values, lane);
         let values = self.words(&values);
         self.tell(service, &[Reg::word(site), values]);

@@ -7,7 +7,7 @@ use super::{
     register::{Name, Reg, Ty, listed},
     writer::{Block, Globals, Writer},
 };
-use crate::{abi::ENTRY, isa::Isa};
+use crate::{abi::ENTRY, isa::Isa, tasks::Request};
 use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::{Ranges, Roots, Shape};
@@ -29,12 +29,21 @@ pub enum Service {
     Allocate,
     Mark,
     Release,
+    Open,
+    Wait,
+    Serve,
+}
+
+/// What the host knows checks, prints and requests by.
+pub struct Numbers {
+    pub sites: HashMap<Site, usize>,
+    pub requests: HashMap<Request, usize>,
 }
 
 pub struct Lowering<'a> {
     pub f: &'a Function,
     pub out: Writer<'a>,
-    pub sites: &'a HashMap<Site, usize>,
+    pub numbers: &'a Numbers,
     pub roots: Roots,
     pub ranges: Ranges,
     /// The classes of arrays that the function writes.
@@ -61,12 +70,12 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(f: &'a Function, isa: Isa, sites: &'a HashMap<Site, usize>, globals: &'a mut Globals) -> Self {
+    pub fn new(f: &'a Function, isa: Isa, numbers: &'a Numbers, globals: &'a mut Globals) -> Self {
         let (mut out, roots) = (Writer::new(isa, globals), Roots::new(f));
         let stop = out.block();
         Self {
             f,
-            sites,
+            numbers,
             ranges: Ranges::new(f),
             written: roots.written(f, f.body),
             values: HashMap::new(),
@@ -176,6 +185,8 @@ impl<'a> Lowering<'a> {
             Op::Parallel(reducers) => self.parallel(inst, reducers),
             &Op::Call(callee) => self.call(callee, data),
             &Op::Launch(kernel) => self.launch(kernel, data),
+            Op::Scope => self.scope(data),
+            op if op.is_concurrent() => self.request(data),
             _ => self.pure(data),
         }
     }
@@ -247,6 +258,24 @@ impl<'a> Lowering<'a> {
         let arguments = [kernel, self.words(&words), self.scalar(inst.operands[0])];
         let finished = self.ask(Service::Launch, Ty::BOOL, &arguments);
         self.out.jump_unless(finished, self.stop);
+    }
+
+    fn scope(&mut self, inst: &InstData) {
+        self.tell(Service::Open, &[]);
+        self.region(inst.regions[0]);
+        let has_ended_well = self.ask(Service::Wait, Ty::BOOL, &[]);
+        self.out.jump_unless(has_ended_well, self.stop);
+        let yields = self.scalars(&self.f[inst.regions[0]].yields);
+        inst.results.iter().zip(yields).for_each(|(&result, reg)| self.bind_uniform(result, reg));
+    }
+
+    fn request(&mut self, inst: &InstData) {
+        let number = self.numbers.requests[&Request::of(self.f, inst).expect("tasks were outlined")];
+        let words = self.word_list(inst.operands.len().max(inst.results.len()));
+        self.write_words(words, &self.scalars(&inst.operands));
+        let is_served = self.ask(Service::Serve, Ty::BOOL, &[Reg::word(number), words]);
+        self.out.jump_unless(is_served, self.stop);
+        self.read_params(&inst.results, words, 0);
     }
 
     pub fn scalars(&self, values: &[Value]) -> Vec<Reg> {

@@ -23,9 +23,9 @@ mod repeat;
 mod schedule;
 mod writer;
 
-use crate::isa::Isa;
-use function::{Lowering, Role};
-use std::{collections::HashMap, fmt::Display};
+use crate::{isa::Isa, tasks::Request};
+use function::{Lowering, Numbers, Role};
+use std::fmt::Display;
 use trefoil_ir::{Function, Module};
 use trefoil_passes::{
     Fusion, expand_math, hoist_checks, prepare, simplify, split, tile, unflatten, unroll, widen,
@@ -47,7 +47,10 @@ type Dump<'a> = &'a mut dyn FnMut(&str, &dyn Display);
 
 /// Makes the text of a module that exports [`ENTRY`](crate::abi::ENTRY).
 pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> String {
-    let sites: HashMap<Site, usize> = Site::all(function).into_iter().zip(0..).collect();
+    let numbers = Numbers {
+        sites: Site::all(function).into_iter().zip(0..).collect(),
+        requests: Request::all(function).into_iter().zip(0..).collect(),
+    };
     let (module, _) = optimize(function, fast_math, dump);
     let (mut globals, mut text) = (Globals::default(), String::new());
     for (id, f) in &module.functions {
@@ -56,7 +59,7 @@ pub fn lower(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> Stri
             true => Role::Cold(id),
             false => Role::Kernel(id),
         };
-        text += &Lowering::new(f, isa, &sites, &mut globals).finish(role);
+        text += &Lowering::new(f, isa, &numbers, &mut globals).finish(role);
     }
     format!("{text}{globals}")
 }

@@ -1,20 +1,24 @@
-//! Builds the core: the stations of a schedule, their units, and the buses.
+//! Builds a function's circuit: the stations of its schedule, their units, its tasks' accelerators and the buses.
 
+mod joints;
 mod nests;
+mod shells;
+mod team;
 mod units;
 
+pub use shells::{QueueEnd, accelerator, core};
+
 use crate::{
-    blocks::{
-        Stream,
-        control::{Control, Outcome},
-        sites::in_turn,
-    },
+    accelerator::Design,
+    blocks::{Stream, channel::Port, control::Reply, interconnect::Bus, sites::in_turn},
     flow::{Action, Flow, Step},
     logic::{Operators, Pace, Timetable, rewire},
-    schedule::{Schedule, Scheduler, Station, Work},
+    schedule::{Schedule, Station, Work},
 };
 use foldhash::HashMap;
+use joints::Joints;
 use nests::Context;
+use trefoil_ir::End;
 use trefoil_netlist::{Builder, Net, Wire};
 use units::Units;
 
@@ -42,46 +46,80 @@ struct Assembler<'a, 'g, 'm> {
     units: Units<'a, 'm>,
     /// Of `(word, whether another of the same message follows)`.
     messages: Vec<Stream<'m>>,
-    /// The host's reply, and the cycles in which each station takes it.
-    reply: Option<(Wire<'m>, Wire<'m>)>,
+    /// A link for whether the host's reply is there, its word, and the cycles in which each station takes it.
+    reply: (Wire<'m>, Wire<'m>),
     replies_taken: Vec<Wire<'m>>,
+    joints: Joints<'m>,
 }
 
-/// Makes `m` the core. `identity` tells it from others.
-pub fn assemble<'m>(m: &'m Builder<'m>, scheduler: &Scheduler, schedule: &Schedule, identity: u64) {
-    let (flow, reset) = (scheduler.flow, m.register("ap_rst", 1));
-    m.update(reset, m.truth(true), !m.input("ap_rst_n", 1));
-    m.clock("ap_clk", reset);
-    let mut control = Control::new(m, &flow.interface);
+/// What a function's circuit gets from the module that it is built in.
+struct Inputs<'m> {
+    arguments: Vec<Wire<'m>>,
+    starts: Wire<'m>,
+    reply: Reply<'m>,
+    /// Whether a fault has closed all channels.
+    is_aborted: Wire<'m>,
+}
+
+/// What it gives that module, for itself and its tasks.
+struct Outputs<'m> {
+    /// The function's results.
+    ends: Stream<'m>,
+    /// Whether its fault may only follow from an abort.
+    is_late: Wire<'m>,
+    /// `(word, whether another of the same message follows)`.
+    messages: Stream<'m>,
+    /// For each port of the memory.
+    buses: Vec<Vec<Bus<'m>>>,
+    aborts: Wire<'m>,
+    /// The ends that it uses of queues that it does not have.
+    ports: Vec<((u32, End), Port<'m>)>,
+}
+
+fn function<'m>(m: &'m Builder<'m>, design: &Design, inputs: &Inputs<'m>) -> Outputs<'m> {
+    let (scheduler, flow) = (design.scheduler, design.scheduler.flow);
     let mut assembler = Assembler {
         m,
         flow,
         operators: scheduler.operators,
         lanes: scheduler.lanes,
         lane: 0,
-        steady: flow.arguments.iter().map(|argument| argument.net).zip(control.arguments.clone()).collect(),
+        steady: flow.arguments.iter().map(|argument| argument.net).zip(inputs.arguments.clone()).collect(),
         units: Units::new(m, scheduler.memory, scheduler.operators),
         messages: Vec::new(),
-        reply: control.replies.as_ref().map(|replies| (replies.valid, replies.fields[0])),
+        reply: (m.link("has_reply", 1), inputs.reply.word),
         replies_taken: Vec::new(),
+        joints: Joints::new(m, design),
     };
-    let starts = m.link("call_starts", 1);
-    let calls = Items::new(Stream::pushed(m, "calls", 1, starts, Vec::new()), []);
-    let items = assembler.body(schedule, calls, &mut Context::solo());
-    let results = assembler.wires(&items, &flow.body.results);
-    control.replies.take().map(|replies| replies.accept(m.any(assembler.replies_taken)));
-    let messages = match assembler.messages.is_empty() {
-        true => Stream::new(m, "no_message", m.truth(false), vec![m.constant(32, 0)]),
-        false => Stream::merge(assembler.messages, |fields| fields[1]),
-    };
-    let (word, has_bus_error) = (messages.fields[0], assembler.units.finish());
-    let outcome = Outcome {
+    let calls = Items::new(Stream::pushed(m, "calls", 1, inputs.starts, Vec::new()), []);
+    let items = assembler.body(design.schedule, calls, &mut Context::solo());
+    let (results, number) =
+        (assembler.wires(&items, &flow.body.results), assembler.wire(&items, flow.number));
+    let settings: Vec<_> = flow.settings.iter().map(|settings| assembler.wires(&items, settings)).collect();
+    let Assembler { units, mut messages, reply: (has_reply, _), replies_taken, mut joints, .. } = assembler;
+    if replies_taken.is_empty() {
+        m.assign(has_reply, 0);
+    } else {
+        let is_own = inputs.reply.asker.resize(32).eq(number.resize(32));
+        let replies = Stream::pushed(m, "replies", 1, inputs.reply.arrives & is_own, Vec::new());
+        m.assign(has_reply, replies.valid);
+        replies.accept(m.any(replies_taken));
+    }
+    let mut buses: Vec<_> =
+        units.finish().into_iter().map(|master| master.finish().into_iter().collect()).collect();
+    team::build(design, inputs, &settings, &mut joints, &mut messages, &mut buses);
+    let messages =
+        if messages.is_empty() { Stream::never(m, 2) } else { Stream::merge(messages, |fields| fields[1]) };
+    let (fields, is_late) = (messages.fields[..2].to_vec(), joints.is_late);
+    let (aborts, ports) = joints.finish(design, inputs);
+    Outputs {
         ends: items.stream.with(results),
-        messages: messages.with(vec![word]),
-        has_bus_error,
-        identity,
-    };
-    m.assign(starts, control.finish(&flow.interface, outcome));
+        is_late,
+        messages: messages.with(fields),
+        buses,
+        aborts,
+        ports,
+    }
 }
 
 impl<'g, 'm> Assembler<'_, 'g, 'm> {
@@ -256,6 +294,7 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
         let m = self.m;
         match step.action {
             Action::Sync => self.units.sync(entering),
+            Action::Joint(joint) => self.joints.step(joint, &step.outputs, entering),
             Action::Message => {
                 let (enable, count) = (entering.fields[0], entering.fields.len() - 1);
                 let sites: Vec<_> =
@@ -264,10 +303,10 @@ impl<'g, 'm> Assembler<'_, 'g, 'm> {
                 let words = in_turn(sending, &sites);
                 let fields = words.fields[1..3].to_vec();
                 self.messages.push(words.filter(enable).with(fields));
-                let Some((has_reply, reply)) = self.reply.filter(|_| step.outputs[0].width() > 0) else {
+                if step.outputs[0].width() == 0 {
                     return sent.with(Vec::new());
-                };
-                let was_asked = sent.fields[0];
+                }
+                let ((has_reply, reply), was_asked) = (self.reply, sent.fields[0]);
                 let answered = sent.when(!was_asked | has_reply);
                 self.replies_taken.push(answered.moves() & was_asked);
                 answered.with(vec![reply.resize(step.outputs[0].width())])

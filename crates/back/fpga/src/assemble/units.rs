@@ -62,7 +62,7 @@ impl<'a, 'm> Units<'a, 'm> {
     pub fn new(m: &'m Builder<'m>, memory: Memory, operators: &'a Operators<'a>) -> Self {
         let [flushes, synced, call_synced] =
             ["is_flushing", "is_synced", "is_call_synced"].map(|name| m.link(name, 1));
-        let masters = (0..memory.ports).map(|at| Master::new(m, format!("m_axi_gmem{at}"), memory)).collect();
+        let masters = (0..memory.ports).map(|at| Master::new(m, format!("gmem{at}"), memory)).collect();
         let (coherent, line_buffers, syncs, clean, combined) = Default::default();
         Self {
             m,
@@ -193,8 +193,8 @@ impl<'a, 'm> Units<'a, 'm> {
         Stream::pushed(self.m, "synced", 1, waiting.accept(self.synced), Vec::new())
     }
 
-    /// Builds the shared units and the masters, and gives when memory answers with an error.
-    pub fn finish(mut self) -> Wire<'m> {
+    /// Builds the shared units, and gives the masters, one for each port of the memory.
+    pub fn finish(mut self) -> Vec<Master<'m>> {
         let (m, always) = (self.m, self.m.truth(true));
         for (at, (clients, forgets)) in std::mem::take(&mut self.line_buffers).into_values().enumerate() {
             let (bursts, links): (Vec<_>, Vec<_>) = clients.into_iter().unzip();
@@ -215,15 +215,14 @@ impl<'a, 'm> Units<'a, 'm> {
         for (lane, clients) in std::mem::take(&mut self.coherent) {
             self.coherent_cache(lane, clients);
         }
-        let (quiet, errors): (Vec<_>, Vec<_>) =
-            self.masters.into_iter().map(|master| (master.is_quiet, master.finish())).unzip();
+        let quiet = self.masters.iter().map(|master| master.is_quiet);
         // What the units say counts only from the cycle after they have heard of the sync.
         let is_wanted = m.any(self.syncs.iter().copied()) & !self.synced;
         m.assign(self.flushes, m.flag("sync_wanted", always, is_wanted));
         let is_done = m.all(self.clean.into_iter().chain(self.combined).chain(quiet));
         m.assign(self.synced, m.flag("sync_done", always, self.flushes & is_wanted & is_done));
         m.assign(self.call_synced, self.synced & self.syncs[self.syncs.len() - 1]);
-        m.flag("bus_failed", always, m.any(errors))
+        self.masters
     }
 
     fn coherent_cache(&mut self, lane: u32, clients: Vec<Client<'m>>) {

@@ -1,6 +1,7 @@
-//! An AXI4 master that several units share. All its transactions have one ID, and so keep their order.
+//! The way to memory that the units of one accelerator share, and the AXI4 master that it ends in. All transactions have
+//! one ID, and so keep their order.
 
-use super::Stream;
+use super::{Stream, interconnect::Bus};
 use crate::platform::Memory;
 use trefoil_netlist::{Builder, Wire, bits_for};
 
@@ -57,75 +58,49 @@ impl<'m> Master<'m> {
         self.writers.push(writes);
     }
 
-    /// Makes the ports, and gives when the memory answers with an error.
-    pub fn finish(mut self) -> Wire<'m> {
+    /// Gives the bus, unless no unit uses it.
+    pub fn finish(mut self) -> Option<Bus<'m>> {
         let (m, name) = (self.m, self.name.clone());
-        m.within(name.trim_start_matches("m_axi_"), || self.reads() | self.writes())
-    }
-
-    fn input(&self, name: &str, width: u32) -> Wire<'m> {
-        self.m.input(&format!("{}_{name}", self.name), width)
-    }
-
-    fn output(&self, name: &str, value: Wire<'m>) {
-        self.m.output(&format!("{}_{name}", self.name), value);
+        if self.readers.is_empty() && self.writers.is_empty() {
+            m.assign(self.is_quiet, 1);
+            m.assign(self.word, 0);
+            return None;
+        }
+        m.within(&name, || {
+            let ((reads, words), is_written) = (self.reads(), m.link("is_written", 1));
+            let (writes, beats) = self.writes(is_written);
+            Some(Bus { reads, writes, beats, words, is_written })
+        })
     }
 
     /// The bursts of all units, with the position of each one's.
     fn merged(&self, bursts: Vec<Stream<'m>>) -> Stream<'m> {
         let m = self.m;
         match bursts.is_empty() {
-            true => Stream::new(m, "unused", m.truth(false), vec![m.constant(0, 0); 3]),
+            true => Stream::never(m, 3),
             false => Stream::merge(bursts, |_| m.truth(false)).queued("bursts", 2),
         }
     }
 
-    fn address_channel(&self, channel: &str, bursts: Stream<'m>) {
-        let (m, size, bursts) = (self.m, self.memory.word_bytes().ilog2(), bursts.registered(channel));
-        let [address, length] = bursts.parts();
-        self.output(&format!("{channel}addr"), address.raised(size).resize(64));
-        self.output(&format!("{channel}len"), length.resize(8));
-        // Incrementing bursts of whole words, to ordinary memory.
-        for (signal, width, value) in [
-            ("id", 1, 0),
-            ("size", 3, size),
-            ("burst", 2, 1),
-            ("lock", 1, 0),
-            ("cache", 4, 3),
-            ("prot", 3, 0),
-            ("qos", 4, 0),
-        ] {
-            self.output(&format!("{channel}{signal}"), m.constant(width, value.into()));
-        }
-        self.output(&format!("{channel}valid"), bursts.valid);
-        bursts.accept(self.input(&format!("{channel}ready"), 1));
-    }
-
-    fn reads(&mut self) -> Wire<'m> {
+    fn reads(&mut self) -> (Stream<'m>, Stream<'m>) {
         let (m, always) = (self.m, self.m.truth(true));
         let (bursts, fills): (Vec<_>, Vec<_>) = std::mem::take(&mut self.readers).into_iter().unzip();
         let [addresses, owners] = self.merged(bursts).forked();
         let owner = owners.fields[2];
         let owners =
             owners.with(vec![owner]).queued("read_owners", OUTSTANDING.min(2 * self.memory.latency).max(16));
-        self.address_channel("ar", addresses);
-
-        self.input("rid", 1);
-        let [word, response, is_last, valid] =
-            [("rdata", self.memory.width), ("rresp", 2), ("rlast", 1), ("rvalid", 1)]
-                .map(|(name, width)| self.input(name, width));
-        self.output("rready", owners.valid);
-        let (arrives, owner) = (valid & owners.valid, owners.fields[0]);
+        let [words, own] = Bus::words(m, self.memory.width);
+        let ([word, is_last], arrives, owner) = (words.parts(), own.accept(owners.valid), owners.fields[0]);
         m.assign(self.word, m.delay("read_word", word));
         (0..)
             .zip(fills)
             .for_each(|(at, fill)| m.assign(fill, m.flag("read_valid", always, arrives & owner.eq(at))));
-        owners.accept(valid & is_last);
-        arrives & response.top()
+        owners.accept(words.valid & is_last);
+        (addresses, words)
     }
 
-    fn writes(&mut self) -> Wire<'m> {
-        let (m, memory) = (self.m, self.memory);
+    fn writes(&mut self, ends: Wire<'m>) -> (Stream<'m>, Stream<'m>) {
+        let m = self.m;
         let (bursts, beats): (Vec<_>, Vec<_>) =
             std::mem::take(&mut self.writers).into_iter().map(|writes| (writes.bursts, writes.beats)).unzip();
         let (pending, bursts) = (m.state("writes_pending", bits_for(OUTSTANDING), 0), self.merged(bursts));
@@ -133,7 +108,6 @@ impl<'m> Master<'m> {
         let (starts, [addresses, order]) = (bursts.moves(), bursts.registered("counted").forked());
         let [_, length, owner] = order.parts();
         let order = order.with(vec![length, owner]).queued("write_owners", 4);
-        self.address_channel("aw", addresses);
 
         let [length, owner] = order.parts();
         let of_owner = |word: &dyn Fn(&Stream<'m>) -> Wire<'m>| {
@@ -150,21 +124,58 @@ impl<'m> Master<'m> {
             beats.accept(order.valid & chosen.ready & owner.eq(at));
         });
         order.accept(chosen.moves() & beat.eq(length));
-        let sent = chosen.queued("write_beats", 2);
-        for ((name, width), field) in [("wdata", memory.width), ("wstrb", memory.word_bytes()), ("wlast", 1)]
-            .into_iter()
-            .zip(sent.parts::<3>())
-        {
-            self.output(name, field.resize(width));
-        }
-        self.output("wvalid", sent.valid);
-        sent.accept(self.input("wready", 1));
 
-        self.input("bid", 1);
-        let (response, ends) = (self.input("bresp", 2), self.input("bvalid", 1));
-        self.output("bready", m.truth(true));
         m.update(pending, starts ^ ends, ends.select(pending - 1, pending + 1));
         m.assign(self.is_quiet, pending.eq(0) & !is_announced);
-        ends & response.top()
+        (addresses, chosen.queued("write_beats", 2))
     }
+}
+
+/// Makes a bus the ports of the AXI4 master `m_axi_NAME`, and gives when the memory answers with an error.
+pub fn axi<'m>(bus: Bus<'m>, name: &str, memory: Memory) -> Wire<'m> {
+    let (m, size) = (bus.reads.m, memory.word_bytes().ilog2());
+    let input = |signal: &str, width| m.input(&format!("m_axi_{name}_{signal}"), width);
+    let output = |signal: &str, value| m.output(&format!("m_axi_{name}_{signal}"), value);
+    let address_channel = |channel: &str, bursts: Stream<'m>| {
+        let bursts = m.within(name, || bursts.registered(channel));
+        let [address, length] = bursts.parts();
+        output(&format!("{channel}addr"), address.raised(size).resize(64));
+        output(&format!("{channel}len"), length.resize(8));
+        // Incrementing bursts of whole words, to ordinary memory.
+        for (signal, width, value) in [
+            ("id", 1, 0),
+            ("size", 3, size),
+            ("burst", 2, 1),
+            ("lock", 1, 0),
+            ("cache", 4, 3),
+            ("prot", 3, 0),
+            ("qos", 4, 0),
+        ] {
+            output(&format!("{channel}{signal}"), m.constant(width, value.into()));
+        }
+        output(&format!("{channel}valid"), bursts.valid);
+        bursts.accept(input(&format!("{channel}ready"), 1));
+    };
+
+    address_channel("ar", bus.reads);
+    input("rid", 1);
+    m.assign(bus.words.fields[0], input("rdata", memory.width));
+    let read_response = input("rresp", 2);
+    m.assign(bus.words.fields[1], input("rlast", 1));
+    m.assign(bus.words.valid, input("rvalid", 1));
+    output("rready", bus.words.ready);
+
+    address_channel("aw", bus.writes);
+    let widths = [("wdata", memory.width), ("wstrb", memory.word_bytes()), ("wlast", 1)];
+    widths
+        .into_iter()
+        .zip(&bus.beats.fields)
+        .for_each(|((signal, width), field)| output(signal, field.resize(width)));
+    output("wvalid", bus.beats.valid);
+    bus.beats.accept(input("wready", 1));
+    input("bid", 1);
+    let write_response = input("bresp", 2);
+    m.assign(bus.is_written, input("bvalid", 1));
+    output("bready", m.truth(true));
+    bus.words.moves() & read_response.top() | bus.is_written & write_response.top()
 }

@@ -1,7 +1,7 @@
 //! The AXI4-Lite slave, with the registers of a Vitis kernel and those that [`Interface`] adds.
 
 use super::Stream;
-use crate::interface::{self, AUTO_RESTART, Interface, START};
+use crate::interface::{self, AUTO_RESTART, Argument, Interface, Meaning, Message, START};
 use trefoil_netlist::{Builder, Wire, bits_for};
 
 /// The words of messages that may wait for the host.
@@ -27,8 +27,16 @@ struct Slave<'m> {
 pub struct Control<'m> {
     slave: Slave<'m>,
     pub arguments: Vec<Wire<'m>>,
-    /// The host's replies.
-    pub replies: Option<Stream<'m>>,
+    pub reply: Reply<'m>,
+}
+
+/// The host's answer to a request. Its word is there from the cycle after it arrives.
+#[derive(Clone, Copy)]
+pub struct Reply<'m> {
+    pub arrives: Wire<'m>,
+    /// The number of the accelerator that it is for.
+    pub asker: Wire<'m>,
+    pub word: Wire<'m>,
 }
 
 /// What the rest of the core tells the control.
@@ -37,6 +45,7 @@ pub struct Outcome<'m> {
     pub ends: Stream<'m>,
     pub messages: Stream<'m>,
     pub has_bus_error: Wire<'m>,
+    pub is_aborted: Wire<'m>,
     pub identity: u64,
 }
 
@@ -99,30 +108,34 @@ impl<'m> Slave<'m> {
 }
 
 impl<'m> Control<'m> {
-    pub fn new(m: &'m Builder<'m>, interface: &Interface) -> Self {
+    pub fn new(m: &'m Builder<'m>, interface: &Interface, has_tasks: bool) -> Self {
         let registers = interface.registers();
         let mut slave = m.within("control", || Slave::new(m, bits_for(registers.end - 1).max(12)));
         let settings = interface.arguments.iter().zip(registers.arguments);
         let arguments = settings
             .map(|((name, argument), offset)| slave.setting(&format!("arg_{name}"), offset, argument.bits()))
             .collect();
-        let has_replies = interface
-            .messages
-            .iter()
-            .any(|message| matches!(message.meaning, interface::Meaning::Allocate(_)));
-        let replies = has_replies.then(|| {
-            let reply = slave.setting("host_reply", registers.reply, 64);
-            Stream::pushed(m, "replies", 1, slave.writes_byte(registers.reply + 7), Vec::new())
-                .with(vec![reply])
-        });
-        Self { slave, arguments, replies }
+        let asks = |message: &Message| matches!(message.meaning, Meaning::Allocate { .. } | Meaning::Host(_));
+        let reply = match interface.messages.iter().any(asks) {
+            true => Reply {
+                arrives: slave.writes_byte(registers.reply + 7),
+                asker: if has_tasks {
+                    slave.setting("host_asker", registers.asker, Argument::Number.bits())
+                } else {
+                    m.constant(0, 0)
+                },
+                word: slave.setting("host_reply", registers.reply, 64),
+            },
+            false => Reply { arrives: m.truth(false), asker: m.constant(0, 0), word: m.constant(0, 0) },
+        };
+        Self { slave, arguments, reply }
     }
 
     /// Makes the rest of the registers, and `interrupt`. It gives the cycles in which a call starts.
     pub fn finish(
         self,
         interface: &Interface,
-        Outcome { ends, messages, has_bus_error, identity }: Outcome<'m>,
+        Outcome { ends, messages, has_bus_error, is_aborted, identity }: Outcome<'m>,
     ) -> Wire<'m> {
         let (mut slave, registers) = (self.slave, interface.registers());
         let (m, always, datum) = (slave.m, slave.m.truth(true), slave.datum);
@@ -160,7 +173,10 @@ impl<'m> Control<'m> {
         slave.show(registers.message, messages.valid.select(messages.fields[0], 0));
         let popped = messages.accept(slave.reads_word(registers.message));
         m.update(count, pushed ^ popped, pushed.select(count + 1, count - 1));
-        slave.show(registers.status, count.resize(interface::BUS_ERROR.ilog2()).then(has_failed));
+        slave.show(
+            registers.status,
+            count.resize(interface::ABORTED.ilog2()).then(is_aborted).then(has_failed),
+        );
 
         let is_enabled = slave.setting("global_interrupt_enable", interface::GLOBAL_INTERRUPT_ENABLE, 1);
         let (enables, status) = (

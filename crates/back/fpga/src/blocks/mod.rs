@@ -2,12 +2,15 @@
 
 pub mod bus;
 pub mod cache;
+pub mod channel;
 pub mod coherent;
 pub mod combiner;
 pub mod control;
 mod directory;
 pub mod heads;
+pub mod interconnect;
 pub mod machine;
+pub mod manager;
 mod queue;
 pub mod reorder;
 pub mod sites;

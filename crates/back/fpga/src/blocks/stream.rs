@@ -16,6 +16,23 @@ impl<'m> Stream<'m> {
         Self { m, valid, ready: m.link(&format!("{name}_ready"), 1), fields }
     }
 
+    /// One without items, with so many fields of no bits.
+    pub fn never(m: &'m Builder<'m>, fields: usize) -> Self {
+        Self::new(m, "unused", m.truth(false), vec![m.constant(0, 0); fields])
+    }
+
+    /// The items of any number of streams, in turn, with so many fields. Those that a stream lacks are zeros.
+    pub fn any(m: &'m Builder<'m>, streams: Vec<Self>, fields: usize) -> Self {
+        let padded = |mut stream: Self| {
+            stream.fields.resize(fields, m.constant(0, 0));
+            stream
+        };
+        let (unused, used): (Vec<_>, Vec<_>) =
+            streams.into_iter().map(padded).partition(|stream| stream.valid.value() == Some(0));
+        unused.into_iter().for_each(|stream| _ = stream.accept(m.truth(false)));
+        padded(if used.is_empty() { Self::never(m, 0) } else { Self::merge(used, |_| m.truth(false)) })
+    }
+
     /// Says when the reader is ready, and gives whether an item moves.
     pub fn accept(self, ready: Wire<'m>) -> Wire<'m> {
         self.m.assign(self.ready, ready);

@@ -22,7 +22,8 @@ impl Fpga {
             return self.run_whole(program, arguments);
         }
         let f = program.function();
-        let (mut host_bytes, mut leaves_traces) = (0, f.contains(f.body, |op| matches!(op, Op::Print(_))));
+        let (mut host_bytes, mut leaves_traces) =
+            (0, f.contains(f.body, |op| matches!(op, Op::Print(_) | Op::Host(_) | Op::Channel(_))));
         for (argument, &mutable) in arguments.iter().zip(&f.mutable) {
             let Argument::Array(array) = argument else { continue };
             host_bytes += array.bytes().map_or(0, |bytes| padded(bytes.len() as u64));

@@ -1,28 +1,48 @@
-//! One call: copies in, starts the core, serves its messages, and copies out.
+//! One call: copies in, starts the core, serves it until it is done, and copies out.
 
-use super::memory::{Block, Board};
+use super::{
+    creator::Remote,
+    memory::{Block, Board},
+    requests::Requests,
+};
 use crate::{
     Circuit,
-    interface::{self, Argument as Register, Meaning, Registers},
+    interface::{self, Argument as Register, Registers},
     links::Link,
 };
 use std::{collections::VecDeque, ops::Range, sync::Arc, time::Instant};
-use trefoil_ir::{Constant, Error, Function, Loc, Result, Scalar, Sketch};
-use trefoil_runtime::{Argument, DeviceState, Reservation, Results, info};
+use trefoil_envelope::{Data, Datum};
+use trefoil_ir::{Constant, Error, Result};
+use trefoil_runtime::{Argument, DeviceState, Program, Reservation, Results, info};
 
 pub struct Call<'a> {
-    state: &'a DeviceState,
-    board: &'a Arc<Board>,
-    link: &'a mut dyn Link,
-    circuit: &'a Circuit,
-    registers: Registers,
-    /// Each with the message that asked for it, if one did.
-    blocks: Vec<(Option<usize>, Block, Reservation)>,
+    pub state: &'a DeviceState,
+    pub board: &'a Arc<Board>,
+    pub link: &'a mut dyn Link,
+    pub circuit: &'a Circuit,
+    pub program: &'a Program,
+    pub registers: Registers,
+    pub held: Vec<Held>,
     /// The words of messages that were read and not yet served.
-    words: VecDeque<u32>,
-    failure: Option<Error>,
+    pub words: VecDeque<u32>,
+    pub requests: Requests<'a>,
+    /// Each accelerator's number, and the cycles in which it has worked.
+    pub work: Vec<(usize, Range<u64>)>,
+    pub failure: Option<Error>,
     /// The core goes on meanwhile, so a sink's panic waits until the call has ended.
-    panic: Option<Box<dyn std::any::Any + Send>>,
+    pub panic: Option<Box<dyn std::any::Any + Send>>,
+    pub start: Instant,
+    /// Whether the core is done, and all its messages are served.
+    pub is_done: bool,
+}
+
+/// Memory that is freed at the end of the call, if not before.
+pub struct Held {
+    pub block: (Block, Reservation),
+    /// The message that asked for it and its accelerator, if one did.
+    pub maker: Option<(usize, u32)>,
+    /// Whether a task may be using it.
+    pub is_lent: bool,
 }
 
 impl<'a> Call<'a> {
@@ -30,74 +50,85 @@ impl<'a> Call<'a> {
         state: &'a DeviceState,
         board: &'a Arc<Board>,
         circuit: &'a Circuit,
-        f: &Function,
+        program: &'a Program,
         arguments: &mut [Argument],
     ) -> Result<Results> {
+        let requests = Requests::new(program, state, &circuit.plan.outside, arguments)?;
         let (mut link, registers) = (board.link(), circuit.interface.registers());
+        let (held, words, work, failure, panic, is_done) = Default::default();
+        let (link, start) = (&mut **link, Instant::now());
         let mut call = Call {
             state,
             board,
-            link: &mut **link,
+            link,
             circuit,
+            program,
             registers,
-            blocks: Vec::new(),
-            words: VecDeque::new(),
-            failure: None,
-            panic: None,
+            held,
+            words,
+            requests,
+            work,
+            failure,
+            panic,
+            start,
+            is_done,
         };
-        let outcome = call.complete(f, arguments);
+        let outcome = call.complete(arguments);
+        call.requests.finish(outcome.is_ok());
         call.panic.take().map_or(outcome, |panic| std::panic::resume_unwind(panic))
     }
 
-    fn complete(&mut self, f: &Function, arguments: &mut [Argument]) -> Result<Results> {
-        let (interface, written, ledger) = (&self.circuit.interface, f.written_params(), self.state.ledger());
-        let sketch = |argument: &Argument| match argument {
-            Argument::Scalar(value) => Sketch::Scalar(*value),
-            Argument::Array(array) => Sketch::Array(array.size() as u64),
-        };
-        let usages = self.circuit.reaches.of_call(&arguments.iter().map(sketch).collect::<Vec<_>>()).usages;
-        let (mut values, mut addresses, mut writable) = (Vec::new(), vec![0; arguments.len()], Vec::new());
-        for (_, register) in &interface.arguments {
-            values.push(match (register, arguments.get(register.parameter().unwrap_or(usize::MAX))) {
-                (_, Some(Argument::Scalar(value))) => value.bits(),
-                (&Register::Length(at), Some(Argument::Array(array))) => {
-                    array.size() as u64 / f.scalar(f.params()[at]).bytes()
-                }
-                (&Register::Address(at), Some(Argument::Array(array))) => {
-                    addresses[at] = match array.device_address() {
+    fn complete(&mut self, arguments: &mut [Argument]) -> Result<Results> {
+        let (f, ledger) = (self.program.function(), self.state.ledger());
+        let usages = self.circuit.reaches.of_call(&Argument::sketches(arguments)).usages;
+        let (mut data, mut writable) = (Data::new(), Vec::new());
+        for (((argument, &param), is_written), usage) in
+            arguments.iter().zip(f.params()).zip(f.written_params()).zip(&usages)
+        {
+            data.push(match argument {
+                Argument::Scalar(value) => Datum::Scalar(*value),
+                Argument::Array(array) => {
+                    let start = match array.device_address() {
                         Some(address) => address.offset,
-                        None => self
-                            .upload(array.bytes().expect("it lies on the host"), usages[at].needed.iter())?,
+                        None => {
+                            self.upload(array.bytes().expect("it lies on the host"), usage.needed.iter())?
+                        }
                     };
-                    writable.extend(written[at].then(|| addresses[at]..addresses[at] + array.size() as u64));
-                    addresses[at]
+                    writable.extend(is_written.then(|| start..start + array.size() as u64));
+                    Datum::Array(Remote::new(start..start + array.size() as u64, f.scalar(param)))
                 }
-                (Register::Table(table), _) => {
-                    self.upload(&table.bytes, std::iter::once(0..table.bytes.len() as u64))?
-                }
-                (&Register::Frames(bytes), _) => {
-                    writable.push(self.allocate(None, bytes)?.addresses.clone());
-                    writable[writable.len() - 1].start
-                }
-                _ => unreachable!("the arguments were checked"),
+                Argument::Channel(_) => unreachable!("channels follow the parameters"),
             });
         }
+        let mut values = Vec::new();
+        for (_, register) in &self.circuit.interface.arguments {
+            values.push(match register {
+                Register::Table(table) => {
+                    self.upload(&table.bytes, std::iter::once(0..table.bytes.len() as u64))?
+                }
+                &Register::Frames(bytes) => {
+                    writable.push(self.allocate(bytes)?);
+                    writable[writable.len() - 1].start
+                }
+                _ if self.circuit.plan.dispatch.is_some() => 0,
+                _ => Remote::register(register, &data[register.parameter().expect("it is a parameter")]),
+            });
+        }
+
         self.link.prepare(self.circuit, writable)?;
-        let results = self.execute(f, values);
+        let results = self.execute(values, &data);
         self.link.conclude(results.is_ok());
         let results = results?;
         if let Some(failure) = self.failure.take() {
             return Err(failure);
         }
-        for ((argument, address), usage) in arguments.iter_mut().zip(addresses).zip(usages) {
+        for ((argument, datum), usage) in arguments.iter_mut().zip(&data).zip(usages) {
             if let Argument::Array(array) = argument
                 && let Some(bytes) = array.bytes_mut()
             {
                 for range in usage.written.iter() {
-                    self.link.read_memory(
-                        address + range.start,
-                        &mut bytes[range.start as usize..range.end as usize],
-                    )?;
+                    let to = &mut bytes[range.start as usize..range.end as usize];
+                    self.link.read_memory(datum.array().addresses.start + range.start, to)?;
                     ledger.count_to_host(range.end - range.start);
                 }
             }
@@ -106,34 +137,39 @@ impl<'a> Call<'a> {
     }
 
     /// Sets the arguments, runs the core until it is done, and gives its results, which mean nothing after a fault.
-    fn execute(&mut self, f: &Function, values: Vec<u64>) -> Result<Results> {
-        let (interface, ledger) = (&self.circuit.interface, self.state.ledger());
-        self.make_sure_of_the_core(f)?;
-        // Until the start, the status is still that of the last call.
-        self.failure = None;
-        for (((_, register), offset), value) in
-            interface.arguments.iter().zip(self.registers.arguments.clone()).zip(values)
-        {
-            self.write(offset, register.bits(), value)?;
+    fn execute(&mut self, values: Vec<u64>, data: &Data<Remote>) -> Result<Results> {
+        let (Circuit { interface, plan, .. }, ledger) = (self.circuit, self.state.ledger());
+        self.make_sure_of_the_core()?;
+        for (at, &value) in values.iter().enumerate() {
+            self.write(self.registers.arguments[at], interface.arguments[at].1.bits(), value)?;
         }
         self.link.write_register(interface::CONTROL, interface::START)?;
+        self.start = Instant::now();
         ledger.count_launches(1);
-        self.wait(f)?;
+        let created = plan
+            .dispatch
+            .as_ref()
+            .map(|dispatch| self.create_tasks(dispatch, data.clone(), values))
+            .transpose()?;
+        self.serve_until(|_| false)?;
         let cycles = self.read(self.registers.cycles, 64)?;
-        info!("`{}` took {cycles} cycles", f.name);
+        info!("`{}` took {cycles} cycles", self.program.function().name);
         ledger.count_cycles(cycles);
+        self.trace_work();
         let results = interface.results.iter().zip(self.registers.results.clone());
-        results.map(|(&ty, offset)| Ok(Constant::from_bits(ty, self.read(offset, ty.bits())?))).collect()
+        let read =
+            |(&ty, offset)| Ok(Constant::from_bits(ty, self.read(offset, trefoil_ir::Scalar::bits(ty))?));
+        created.map_or_else(|| results.map(read).collect(), Ok)
     }
 
-    fn make_sure_of_the_core(&mut self, f: &Function) -> Result<()> {
+    fn make_sure_of_the_core(&mut self) -> Result<()> {
         let cause = if self.read(self.registers.identity, 64)? != self.circuit.identity {
             format!(
                 "holds another circuit than that of `{}` with these options; make it with `trefoil synth`, and load it",
-                f.name
+                self.program.function().name
             )
         } else if self.link.read_register(interface::CONTROL)? & interface::IDLE == 0
-            || self.read_words()? > 0
+            || self.link.read_register(self.registers.status)? as u16 > 0
         {
             "is still busy with an earlier call; reset it".into()
         } else {
@@ -142,15 +178,40 @@ impl<'a> Call<'a> {
         Err(Error::Unavailable(format!("the board of `{}` {cause}", self.state.name())))
     }
 
-    fn allocate(&mut self, message: Option<usize>, bytes: u64) -> Result<&Block> {
+    /// Serves the core until it is done, or the condition holds. It looks once at least.
+    pub fn serve_until(&mut self, condition: impl Fn(&Self) -> bool) -> Result<()> {
+        let mut quiet_polls = 0_u32;
+        while !self.is_done {
+            // All words are counted by the time the core is done, so the look after that finds the last.
+            self.is_done = self.link.read_register(interface::CONTROL)? & interface::DONE != 0;
+            quiet_polls = if self.serve()? { 0 } else { quiet_polls.saturating_add(1) };
+            if self.is_done || condition(self) {
+                break;
+            }
+            self.board.check_time(self.start, self.program.function(), self.state)?;
+            self.link.pause(quiet_polls)?;
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Result<Range<u64>> {
+        let block = self.board.allocate(self.state.ledger(), bytes)?;
+        let addresses = block.0.addresses.clone();
+        self.held.push(Held { block, maker: None, is_lent: false });
+        Ok(addresses)
+    }
+
+    /// Zeros that the core may write.
+    pub fn zeros(&mut self, bytes: u64) -> Result<(Block, Reservation)> {
         let (block, reservation) = self.board.allocate(self.state.ledger(), bytes)?;
-        self.blocks.push((message, block, reservation));
-        Ok(&self.blocks[self.blocks.len() - 1].1)
+        self.link.clear_memory(block.addresses.clone())?;
+        self.link.permit(block.addresses.clone());
+        Ok((block, reservation))
     }
 
     /// Makes room for all the bytes, and copies some of them.
     fn upload(&mut self, bytes: &[u8], needed: impl Iterator<Item = Range<u64>>) -> Result<u64> {
-        let address = self.allocate(None, bytes.len() as u64)?.addresses.start;
+        let address = self.allocate(bytes.len() as u64)?.start;
         for range in needed {
             self.link
                 .write_memory(address + range.start, &bytes[range.start as usize..range.end as usize])?;
@@ -165,96 +226,8 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn write(&mut self, offset: u32, bits: u32, value: u64) -> Result<()> {
+    pub fn write(&mut self, offset: u32, bits: u32, value: u64) -> Result<()> {
         (0..bits.div_ceil(32))
             .try_for_each(|at| self.link.write_register(offset + 4 * at, (value >> (32 * at)) as u32))
-    }
-
-    fn wait(&mut self, f: &Function) -> Result<()> {
-        let (mut is_done, mut quiet_polls, start) = (false, 0_u32, Instant::now());
-        loop {
-            // All words are counted by the time the core is done, so one more look finds the last.
-            let was_done = is_done;
-            is_done = is_done || self.link.read_register(interface::CONTROL)? & interface::DONE != 0;
-            quiet_polls = if self.read_words()? > 0 { 0 } else { quiet_polls.saturating_add(1) };
-            self.serve()?;
-            match (was_done, is_done) {
-                (true, _) => return Ok(()),
-                (_, false) => {
-                    self.board.check_time(start, f, self.state)?;
-                    self.link.pause(quiet_polls)?;
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn read_words(&mut self) -> Result<u32> {
-        let status = self.link.read_register(self.registers.status)?;
-        if status & interface::BUS_ERROR != 0 {
-            let message = format!(
-                "the memory of `{}` answered with an error; check its platform's `memory`",
-                self.state.name()
-            );
-            self.failure = Some(Error::Unavailable(message));
-        }
-        for _ in 0..status as u16 {
-            self.words.push_back(self.link.read_register(self.registers.message)?);
-        }
-        Ok((status as u16).into())
-    }
-
-    /// Acts on each message that has come whole.
-    fn serve(&mut self) -> Result<()> {
-        while let Some(&number) = self.words.front() {
-            let unknown =
-                || Error::Internal(format!("the core sent the message {number}, which it does not have"));
-            let message = self.circuit.interface.messages.get(number as usize).ok_or_else(unknown)?;
-            if self.words.len() <= 2 * message.values {
-                break;
-            }
-            let words: Vec<_> = self.words.drain(..=2 * message.values).skip(1).collect();
-            let values: Vec<_> =
-                words.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[1]) << 32).collect();
-            match &message.meaning {
-                Meaning::Site(site) if site.kind.is_some() => {
-                    self.failure.get_or_insert(site.error(values));
-                }
-                Meaning::Site(site) if self.panic.is_none() => {
-                    let print = std::panic::AssertUnwindSafe(|| self.state.print(&site.line(values)));
-                    self.panic = std::panic::catch_unwind(print).err();
-                }
-                &Meaning::Allocate(element) => {
-                    let reply = self.make_array(number as usize, element, &values).unwrap_or_else(|error| {
-                        self.failure = Some(error);
-                        interface::REFUSAL
-                    });
-                    self.write(self.registers.reply, 64, reply)?;
-                }
-                Meaning::TooLarge(name) => {
-                    let message =
-                        format!("`{name}` is larger than the circuit on `{}` takes", self.state.name());
-                    self.failure = Some(Error::unsupported(
-                        &Loc::default(),
-                        message,
-                        "make it, and open the device, with `sizes=any`",
-                    ));
-                }
-                Meaning::Site(_) | Meaning::Refused => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// `values` are its length, and the arrays from earlier trips that must stay.
-    fn make_array(&mut self, message: usize, element: Scalar, values: &[u64]) -> Result<u64> {
-        self.blocks.retain(|(maker, block, _)| {
-            *maker != Some(message) || values[1..].contains(&block.addresses.start)
-        });
-        let addresses =
-            self.allocate(Some(message), values[0].saturating_mul(element.bytes()))?.addresses.clone();
-        self.link.clear_memory(addresses.clone())?;
-        self.link.permit(addresses.clone());
-        Ok(addresses.start)
     }
 }

@@ -2,7 +2,12 @@
 
 mod batches;
 mod call;
+mod creator;
 mod memory;
+mod messages;
+mod requests;
+
+pub(crate) use creator::Remote;
 
 use crate::{
     Circuit, Options,
@@ -22,8 +27,10 @@ use trefoil_ir::{Error, Loc, Result, Sketch};
 use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
 
 /// Those of a device string, beside `math` and `memory`.
-pub(crate) const KEYS: [&str; 10] =
-    ["platform", "lanes", "ii", "sizes", "batch", "link", "path", "timeout", "stalls", "waveform"];
+pub(crate) const KEYS: [&str; 13] = [
+    "platform", "lanes", "ii", "sizes", "batch", "tasks", "queue", "link", "path", "timeout", "stalls",
+    "latency", "waveform",
+];
 
 const BOARD_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -48,15 +55,17 @@ impl Fpga {
     /// Opens the device, and the link to its board. A simulator is not needed until a call.
     pub fn open(spec: &Spec) -> Result<Self> {
         spec.allow_one_device()?;
-        let (state, options) = (DeviceState::new(spec, &KEYS)?, Options::read(spec)?);
+        let (state, mut options) = (DeviceState::new(spec, &KEYS)?, Options::read(spec)?);
         let (memory, waveform) = (options.platform.memory, spec.verbatim("waveform")?.map(Into::into));
         let engine = spec.choice("link", &[("sim", Engine::Verilator), ("netlist", Engine::Netlist)])?;
         let is_hostile = spec.choice("stalls", &[("none", false), ("random", true)])?.unwrap_or(false);
         if engine == Some(Engine::Netlist) && waveform.is_some() {
             return Err(Error::invalid(&Loc::default(), "only `link=sim` can write a `waveform`"));
         }
-        let is_simulated = engine.is_some() || is_hostile || waveform.is_some();
-        let settings = Settings { engine: engine.unwrap_or_default(), is_hostile };
+        let latency = spec.number("latency", 0..=100_000)?;
+        let is_simulated = engine.is_some() || is_hostile || waveform.is_some() || latency.is_some();
+        let settings =
+            Settings { engine: engine.unwrap_or_default(), is_hostile, latency: latency.unwrap_or(0) as u32 };
         let link = if is_simulated {
             None
         } else {
@@ -66,6 +75,8 @@ impl Fpga {
             spec.number("timeout", 1..=1_000_000_000)?.map(|seconds| Duration::from_secs(seconds as u64));
         let (engine, timeout) =
             (link.is_none().then_some(settings.engine), timeout.or(link.is_some().then_some(BOARD_TIMEOUT)));
+        // A board holds a circuit that was made without that.
+        options.traces_tasks = link.is_none() && trefoil_runtime::trace::is_on();
         let link = link.unwrap_or_else(|| Box::new(Simulation::new(memory, settings, waveform)));
         Ok(Self {
             state,
@@ -94,13 +105,7 @@ impl Fpga {
         // A simulator can take another circuit. That on a board refuses the call.
         let needs_any_sizes =
             self.engine.is_some() && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
-        Call::run(
-            &self.state,
-            &self.board,
-            self.variant(program, needs_any_sizes)?,
-            program.function(),
-            arguments,
-        )
+        Call::run(&self.state, &self.board, self.variant(program, needs_any_sizes)?, program, arguments)
     }
 
     fn circuit<'a>(&'a self, program: &'a Program) -> Result<&'a Circuit> {

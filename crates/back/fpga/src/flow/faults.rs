@@ -2,7 +2,10 @@
 //! iteration, and the function's own goes to the host. So the fault is the one that the plain function would meet.
 
 use super::lower::Lowering;
-use crate::{interface::Meaning, logic::Number};
+use crate::{
+    interface::{MESSAGE_BITS, Meaning},
+    logic::Number,
+};
 use trefoil_netlist::{Graph, Wire, bits_for};
 
 #[derive(Clone)]
@@ -52,8 +55,7 @@ impl<'g> Lowering<'_, 'g> {
         if happened.value() == Some(0) {
             return;
         }
-        let position = self.endings.len() as u128;
-        let mut words = vec![self.graph.constant(bits_for(position), position)];
+        let mut words = vec![self.next_ending()];
         let mut place = |value: &Number<'g>| {
             if self.sources.depth(value.wire) == 0 {
                 return Place::Kept(value.wire);
@@ -61,32 +63,51 @@ impl<'g> Lowering<'_, 'g> {
             words.push(value.wire.trimmed());
             Place::Word(words.len() - 1)
         };
-        let places = values.iter().map(&mut place).collect();
+        let mut places: Vec<_> = values.iter().map(&mut place).collect();
         let message = self.announce(meaning, values.len());
-        self.endings.push((message, places));
+        places.insert(0, Place::Kept(self.graph.constant(MESSAGE_BITS, message as u128)));
+        self.endings.push(places);
         self.raise(&Fault { happened, words });
+    }
+
+    /// Takes a task's fault over, from its message's number and values. It comes before any other.
+    pub fn inherit(&mut self, happened: Wire<'g>, message: &[Wire<'g>]) {
+        let words = [&[self.next_ending()], message].concat();
+        self.endings.push((1..words.len()).map(Place::Word).collect());
+        self.scope().fault = Fault { happened, words }.or(&self.scope().fault);
+    }
+
+    fn next_ending(&self) -> Wire<'g> {
+        let position = self.endings.len() as u128;
+        self.graph.constant(bits_for(position), position)
     }
 
     pub fn raise(&mut self, fault: &Fault<'g>) {
         self.scope().fault = self.scope().fault.or(fault);
     }
 
-    /// Ends the function's body by telling the host of its fault. All such messages have as many values as the longest.
-    pub fn report_fault(&mut self) {
+    /// At the end of the function's body: whether it has failed, and its message's number and values. It is empty if
+    /// the function cannot fail.
+    pub fn outcome(&mut self) -> Vec<Wire<'g>> {
         let (fault, endings) = (self.scope().fault.clone(), std::mem::take(&mut self.endings));
-        let Some(count) = endings.iter().map(|(_, places)| places.len()).max() else { return };
+        let Some(count) = endings.iter().map(Vec::len).max() else { return Vec::new() };
         let (graph, word) = (self.graph, |at: usize| fault.words.get(at).copied().unwrap_or(fault.happened));
-        let numbers: Vec<_> =
-            endings.iter().map(|&(message, _)| graph.constant(32, message as u128)).collect();
         let value = |at: usize| {
-            let of_ending = endings.iter().map(|(_, places)| match places.get(at) {
+            let of_ending = endings.iter().map(|places| match places.get(at) {
                 Some(&Place::Kept(wire)) => wire,
                 Some(&Place::Word(position)) => word(position),
                 None => graph.constant(0, 0),
             });
-            word(0).pick(&of_ending.collect::<Vec<_>>())
+            word(0).pick(&of_ending.collect::<Vec<_>>()).trimmed()
         };
-        endings.iter().for_each(|&(message, _)| self.interface.messages[message].values = count);
-        self.tell(fault.happened, word(0).pick(&numbers), (0..count).map(value), 0);
+        [fault.happened].into_iter().chain((0..count).map(value)).collect()
+    }
+
+    /// Tells the host of the call's fault. All such messages have as many values as the longest.
+    pub fn report_fault(&mut self) {
+        let [happened, number, ref values @ ..] = self.outcome()[..] else { return };
+        let endings = self.interface.messages.iter_mut().filter(|message| message.meaning.ends_call());
+        endings.for_each(|message| message.values = values.len());
+        self.tell(happened, number, values.iter().copied(), 0);
     }
 }

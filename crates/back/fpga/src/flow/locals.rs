@@ -72,7 +72,9 @@ impl<'g> Lowering<'_, 'g> {
     pub fn allocate(&mut self, alloc: Inst, element: Scalar, length: Number<'g>) -> Datum<'g> {
         let rivals: Vec<Wire> =
             self.roots.rivals(self.f, alloc).into_iter().map(|rival| self.number(rival).wire).collect();
-        let Some(&first) = self.locals.get(&alloc) else { return self.ask_host(element, length, rivals) };
+        let Some(&first) = self.locals.get(&alloc) else {
+            return self.ask_host(alloc, element, length, rivals);
+        };
         let (pitch, class) = (self.pitch(alloc), self.roots.class(self.f[alloc].results[0]));
         let address = rivals.iter().fold(first, |address, _| {
             let is_held = self.graph.any(rivals.iter().map(|&rival| rival.eq(address)));
@@ -89,10 +91,19 @@ impl<'g> Lowering<'_, 'g> {
         vec![Number::new(Scalar::U64, address), length]
     }
 
-    fn ask_host(&mut self, element: Scalar, length: Number<'g>, rivals: Vec<Wire<'g>>) -> Datum<'g> {
+    fn ask_host(
+        &mut self,
+        alloc: Inst,
+        element: Scalar,
+        length: Number<'g>,
+        rivals: Vec<Wire<'g>>,
+    ) -> Datum<'g> {
         // The host may give out memory of which a cache still has older contents.
         self.sync();
-        let (enable, message) = (self.enable(), self.announce(Meaning::Allocate(element), 1 + rivals.len()));
+        let lender = self.lender(alloc);
+        let meaning = Meaning::Allocate { element, is_lent: lender.is_some() };
+        let (enable, message) = (self.enable(), self.announce(meaning, 1 + rivals.len()));
+        lender.into_iter().for_each(|level| self.levels[level].1.push(message));
         let (number, values) =
             (self.graph.constant(32, message as u128), [length.wire].into_iter().chain(rivals));
         let reply = self.tell(enable, number, values, self.memory.address_bits());

@@ -6,6 +6,7 @@ use super::{
     lower::{Lowering, Resource, Scope, choose},
     recurrences::has_slow_recurrence,
     routes::Routes,
+    tasks::{keep_their_own_order, needs_solo},
 };
 use crate::logic::{Number, leaves};
 use trefoil_ir::{Binary, Compare, Inst, Op, Scalar, Value};
@@ -48,7 +49,9 @@ impl<'g> Lowering<'_, 'g> {
         let (region, counters) = (data.regions[0], usize::from(data.op == Op::For));
         let bounds = (counters == 1).then(|| [0, 1].map(|at| self.number(data.operands[at])));
         let (initial, has_threads) = (self.numbers(&data.operands[2 * counters..]), self.routes.is_some());
-        let is_solo = !has_threads && f.contains(region, |op| matches!(op, Op::Parallel(_) | Op::Alloc(_)));
+        let is_solo = !has_threads
+            && (f.contains(region, |op| matches!(op, Op::Parallel(_) | Op::Alloc(_)))
+                || needs_solo(f, region));
         let lower = |this: &mut Self| {
             let kind = match bounds {
                 _ if is_solo => Kind::Solo,
@@ -66,7 +69,8 @@ impl<'g> Lowering<'_, 'g> {
                     }
                 }
             };
-            let is_strict = !f.runs_every_trip(data) || f.contains(region, |op| matches!(op, Op::Check(..)));
+            let is_strict = !f.runs_every_trip(data)
+                || f.contains(region, |op| matches!(op, Op::Check(..) | Op::Start(_)));
             let endless = || [0, u64::MAX].map(|bound| this.int(Scalar::U64, bound.into()));
             let bounds = bounds.or((kind == Kind::Sweep).then(endless));
             this.repeat(
@@ -115,8 +119,9 @@ impl<'g> Lowering<'_, 'g> {
         if self.routes.is_some() {
             return lower(self);
         }
-        let touches_memory =
-            self.f.contains(self.f[inst].regions[0], |op| op.is_access() || matches!(op, Op::Alloc(_)));
+        let touches_memory = self.f.contains(self.f[inst].regions[0], |op| {
+            op.is_access() || matches!(op, Op::Alloc(_) | Op::Start(_))
+        });
         if touches_memory {
             self.sync();
         }
@@ -172,6 +177,10 @@ impl<'g> Lowering<'_, 'g> {
             let goes_on = ending.again.into_iter().chain(bounds.map(|_| !is_last(number)));
             (ending, path & self.graph.all(goes_on))
         };
+        // A later trip may be waiting for an item already, and the loop cannot end before that does.
+        if *kind != Kind::Solo && self.scope().users.contains_key(&Resource::Console) {
+            self.abort();
+        }
         let again = goes_on & !self.scope().fault.happened;
         let (next_index, inputs) = match kind {
             Kind::Sweep => (index.resize(0), vec![start.wire, !path | is_last(start), end.wire - 2]),
@@ -258,13 +267,15 @@ impl<'g> Lowering<'_, 'g> {
         let Scope { mut body, fault, users, .. } = self.scopes.pop().expect("a body is open");
         for (&resource, users) in users.iter().filter(|(_, users)| keeps_order && users.writer.is_some()) {
             // A stream of stores keeps its order by itself, and no load sees it.
-            if !matches!(
-                body.steps[users.steps[users.steps.len() - 1]].action,
-                Action::Access(Access { route: Route::Streamed(_), .. })
-            ) {
+            if !keep_their_own_order(&body, &users.steps)
+                && !matches!(
+                    body.steps[users.steps[users.steps.len() - 1]].action,
+                    Action::Access(Access { route: Route::Streamed(_), .. })
+                )
+            {
                 let name = match resource {
                     Resource::Arrays(class) => format!("accesses to `{}`", self.array_name(class)),
-                    Resource::Console => "prints".into(),
+                    Resource::Console => "prints, tasks or channels".into(),
                 };
                 body.exclusive.push((users.steps.clone(), name));
             }

@@ -11,7 +11,8 @@ use super::{
     windows::Window,
 };
 use crate::{
-    interface::{Argument, Interface, Meaning, Message},
+    accelerator::Accelerator,
+    interface::{Argument, Interface, MESSAGE_BITS, Meaning, Message},
     logic::{Calculator, Number, leaves},
     platform::Memory,
 };
@@ -24,6 +25,23 @@ use trefoil_runtime::Site;
 
 /// A scalar, or an array's address and length.
 pub type Datum<'g> = Vec<Number<'g>>;
+
+/// What shapes a function's flow.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub calculator: Calculator<'a>,
+    pub memory: Memory,
+    pub lanes: u32,
+    pub has_any_sizes: bool,
+    /// The results of a task are its [outcome](Lowering::outcome).
+    pub is_task: bool,
+    /// Its own tasks, at their numbers.
+    pub children: &'a [Option<Accelerator>],
+    /// Whether any function of the core has.
+    pub has_channels: bool,
+    /// Whether it tells the host when it has worked.
+    pub is_timed: bool,
+}
 
 pub struct Lowering<'a, 'g> {
     /// The function being read, which is a cold one while its call is.
@@ -49,8 +67,14 @@ pub struct Lowering<'a, 'g> {
     pub locals: HashMap<Inst, Wire<'g>>,
     pub interface: Interface,
     arguments: Vec<Wire<'g>>,
-    /// Each message that may end the call, and where its values are then.
-    pub endings: Vec<(usize, Vec<Place<'g>>)>,
+    /// For each message that may end the call, where its number and its values are then.
+    pub endings: Vec<Vec<Place<'g>>>,
+    pub children: &'a [Option<Accelerator>],
+    pub has_channels: bool,
+    /// The IR's open scopes, each with the requests for the arrays that it lends to tasks.
+    pub levels: Vec<(Inst, Vec<usize>)>,
+    /// That of the accelerator.
+    pub own_number: Wire<'g>,
     pub loc: Loc,
 }
 
@@ -59,6 +83,7 @@ pub struct Lowering<'a, 'g> {
 pub enum Resource {
     /// The arrays of one class.
     Arrays(Value),
+    /// Prints, tasks and channels: all that others can see at once.
     Console,
 }
 
@@ -90,15 +115,14 @@ pub struct Scope<'g> {
     pub open_windows: Vec<Window<'g>>,
 }
 
-/// Lowers the last function of a module, which calls only cold ones.
+/// Lowers the last function of a module, which calls only cold ones. Its messages follow those that there are.
 pub fn lower<'a, 'g>(
     graph: &'g Graph,
     module: &'a Module,
-    calculator: Calculator<'a>,
-    memory: Memory,
-    lanes: u32,
-    has_any_sizes: bool,
+    setting: Setting<'a>,
+    messages: Vec<Message>,
 ) -> Flow<'g> {
+    let Setting { calculator, memory, lanes, has_any_sizes, children, has_channels, .. } = setting;
     let f = module.functions.values().next_back().expect("a module has an entry");
     let (roots, ranges) = (Roots::new(f), Ranges::new(f));
     let made = f
@@ -124,10 +148,15 @@ pub fn lower<'a, 'g>(
         locals: HashMap::default(),
         interface: Interface {
             results: f.result_types().iter().map(|ty| ty.scalar()).collect(),
-            ..Interface::default()
+            messages,
+            arguments: Vec::new(),
         },
         arguments: Vec::new(),
         endings: Vec::new(),
+        children,
+        has_channels,
+        levels: Vec::new(),
+        own_number: graph.constant(0, 0),
         loc: f.loc.clone(),
     };
     let sizes = if has_any_sizes { HashSet::default() } else { parts_of_indices(f) };
@@ -137,13 +166,22 @@ pub fn lower<'a, 'g>(
         .enumerate()
         .map(|(at, param)| lowering.parameter(at, sizes.contains(param)))
         .collect();
-    let results = lowering.region(f.body, parameters);
+    if setting.is_task {
+        lowering.own_number = lowering.argument("number".into(), Argument::Number);
+    }
+    let (settings, start) = (lowering.settings(), setting.is_timed.then(|| lowering.clock()));
+    let mut results: Vec<_> =
+        lowering.region(f.body, parameters).iter().map(|result| result[0].wire).collect();
+    lowering.abort();
     lowering.sync();
-    lowering.report_fault();
-    let Lowering { mut scopes, arguments, sources, names, interface, .. } = lowering;
-    let body =
-        Body { results: results.iter().map(|result| result[0].wire).collect(), ..scopes.remove(0).body };
-    narrow(Flow { body, arguments, sources, names, interface })
+    start.into_iter().for_each(|start| lowering.report_work(start));
+    match setting.is_task {
+        true => results = lowering.outcome(),
+        false => lowering.report_fault(),
+    }
+    let Lowering { mut scopes, arguments, sources, names, interface, own_number: number, .. } = lowering;
+    let body = Body { results, ..scopes.remove(0).body };
+    narrow(Flow { body, arguments, argument_bits: Vec::new(), number, settings, sources, names, interface })
 }
 
 impl<'g> Scope<'g> {
@@ -313,6 +351,10 @@ impl<'a, 'g> Lowering<'a, 'g> {
                 );
                 Vec::new()
             }
+            Op::Scope => self.task_scope(inst),
+            Op::Start(ref callee) => self.start(callee, &operands),
+            Op::Host(ref callee) => self.host(inst, callee),
+            Op::Channel(ref op) => self.channel(inst, op),
             Op::If => self.branch(inst, operands[0].wire),
             Op::Loop | Op::For => self.sequential(inst),
             Op::Parallel(ref reducers) => self.parallel(inst, reducers),
@@ -366,8 +408,13 @@ impl<'a, 'g> Lowering<'a, 'g> {
         reply_bits: u32,
     ) -> Wire<'g> {
         let words = values.flat_map(|value| value.resize(64).chunks(32));
-        let (inputs, reply) =
-            ([enable, number.resize(32)].into_iter().chain(words).collect(), self.source(reply_bits));
+        let (inputs, reply) = (
+            [enable, number.resize(MESSAGE_BITS).then(self.own_number).resize(32)]
+                .into_iter()
+                .chain(words)
+                .collect(),
+            self.source(reply_bits),
+        );
         self.step(Action::Message, inputs, vec![reply], &[(Resource::Console, true)]);
         reply
     }

@@ -15,20 +15,27 @@ mod routes;
 mod sizes;
 mod stores;
 mod strides;
+mod tasks;
 mod windows;
 
-pub use lower::lower;
+pub use lower::{Setting, lower};
 
 use crate::interface::Interface;
 use foldhash::HashMap;
 use std::cell::RefCell;
-use trefoil_ir::{Binary, Inst, Loc, Scalar, Value};
+use trefoil_ir::{Binary, End, Inst, Loc, Scalar, Value};
 use trefoil_netlist::{Gate, Graph, Net, Wire};
 
 pub struct Flow<'g> {
     pub body: Body<'g>,
     /// The source of each of the interface's arguments.
     pub arguments: Vec<Wire<'g>>,
+    /// How many of its bits are read.
+    pub argument_bits: Vec<u32>,
+    /// The accelerator's number.
+    pub number: Wire<'g>,
+    /// For each task, what each of the settings of its copies counts from.
+    pub settings: Vec<Vec<Wire<'g>>>,
     pub sources: Sources<'g>,
     pub names: HashMap<Net, String>,
     pub interface: Interface,
@@ -100,12 +107,32 @@ pub enum Action<'g> {
     Acquire(u32),
     /// Frees the frame of the `Acquire` at this position.
     Release(usize),
+    Joint(Joint),
     Loop(Box<Loop<'g>>),
     /// Runs a body in several copies, which each take `group` items in turn.
     Lanes {
         body: Body<'g>,
         group: u32,
     },
+}
+
+/// What an accelerator does with others. A *level* is the number of scopes around a scope.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Joint {
+    /// `(enable, parameters...)`. Gives whether a task has failed, so that its creator should stop.
+    Start { task: usize, level: usize },
+    /// `(has failed itself)`. Waits for a level's tasks. Gives whether one's fault is the one that counts, and its words.
+    Wait(usize),
+    /// `(has failed itself)`. If so, closes all channels.
+    Abort,
+    /// `(enable)`. Empties a queue, and opens its ends.
+    Open { queue: u32, capacity: u32 },
+    /// `(enable, whether it waits, fields...)`. Sends or receives. Gives whether it has, and the fields received.
+    Use(u32, End),
+    /// `(enable)`.
+    Close(u32, End),
+    /// Gives the cycles since the reset.
+    Clock,
 }
 
 #[derive(Clone)]

@@ -19,6 +19,8 @@ pub fn narrow(mut flow: Flow) -> Flow {
     demands.pending.extend(flow.body.results.iter().map(|&result| (result, result.width())));
     demands.survey(&flow.body);
     demands.spread();
+    flow.argument_bits =
+        flow.arguments.iter().map(|source| demands.widths.get(&source.net).copied().unwrap_or(0)).collect();
     let narrowed = demands.rebuild(flow.sources.graph);
     let new = |wire: Wire<'_>| {
         narrowed.get(&wire.net).copied().unwrap_or_else(|| flow.sources.graph.constant(wire.width(), 0))

@@ -37,6 +37,8 @@ pub struct Settings {
     pub engine: Engine,
     /// Whether each channel of each bus stalls at random. A netlist then also starts from random state.
     pub is_hostile: bool,
+    /// The cycles that a link adds to each reading of a register. The host does not wait for writes.
+    pub latency: u32,
 }
 
 impl Engine {
@@ -97,7 +99,12 @@ impl Link for Simulation {
     }
 
     fn read_register(&mut self, offset: u32) -> Result<u32> {
-        self.on_bench(|bench, pages| bench.read(offset, pages))
+        let latency = self.settings.latency;
+        self.on_bench(|bench, pages| {
+            (0..latency / 2).try_for_each(|_| bench.cycle(pages))?;
+            let word = bench.read(offset, pages)?;
+            (latency / 2..latency).try_for_each(|_| bench.cycle(pages)).map(|()| word)
+        })
     }
 
     fn write_register(&mut self, offset: u32, value: u32) -> Result<()> {

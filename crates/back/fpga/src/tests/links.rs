@@ -157,8 +157,11 @@ fn mirror<'a>(
     (memory, start): (File, u64),
 ) -> impl FnOnce(&AtomicBool) + use<'a> {
     let (base, offsets) = (platform.memory.base, circuit.interface.registers());
-    let mut core =
-        Simulation::new(platform.memory, Settings { engine: Engine::Netlist, is_hostile: true }, None);
+    let mut core = Simulation::new(
+        platform.memory,
+        Settings { engine: Engine::Netlist, is_hostile: true, latency: 0 },
+        None,
+    );
     core.prepare(circuit, Vec::from_iter(Some(base..base + MEMORY_BYTES as u64))).unwrap();
     let show = move |core: &mut Simulation, registers: &File, control: u32| {
         for offset in (offsets.results[0]..offsets.end).step_by(4) {

@@ -16,7 +16,7 @@ use trefoil_envelope::{
     split,
 };
 use trefoil_ir::{Constant, Error, Function, Module, Result};
-use trefoil_runtime::{Kernel, Shape};
+use trefoil_runtime::{Kernel, Shape, Slice};
 
 /// A function that is ready to run on one device.
 pub struct Plan {
@@ -80,13 +80,29 @@ impl Plan {
                 let arguments = arguments.iter().map(|&place| frame.datum(place)).collect();
                 last_uses.iter().for_each(|&slot| frame.release(slot));
                 let values = run.launch(&self.callees[callee.as_u32() as usize], arguments)?;
-                results.iter().zip(values).for_each(|(&to, value)| frame[to] = value.bits());
+                frame.set_all(results, values);
             }
             // Its loops have most likely shown all their kernels by now, and might never end.
-            Effect::Poll if run.call.is_rehearsal() => {
+            Effect::Poll | Effect::Host { .. } if run.call.is_rehearsal() => {
                 return Err(Error::Internal("the rehearsal ends".into()));
             }
             Effect::Poll => run.settle()?,
+            Effect::Host { ref call, ref operands, ref results } => {
+                run.settle()?;
+                let (words, array) =
+                    (frame.words(operands), |slice: &Slice| frame.datum(operands[slice.operand]));
+                let mut copies = call
+                    .copy_in(&words, |slice, to| run.read(array(slice).array(), slice.bytes.clone(), to))?;
+                let values = call.run(
+                    run.program.expect("only a whole call has host functions"),
+                    &words,
+                    copies.arrays(),
+                    |_| unreachable!("it has no channels"),
+                )?;
+                copies.copy_out(|slice, from| run.write(array(slice).array(), slice.bytes.clone(), from))?;
+                frame.set_all(results, values);
+            }
+            Effect::Start { .. } | Effect::Wait => unreachable!("its tasks were serialised"),
         }
         Ok(())
     }

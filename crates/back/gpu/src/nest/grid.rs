@@ -129,7 +129,8 @@ impl Grid {
         let situation = self.situation(call.shape(), &arranged, inner_trips, bins);
         match &self.host_loop {
             Some(host_loop) if situation.suits_the_host() => {
-                let (mut run, arguments) = (Run::new(call), arguments.iter().map(fixed).collect::<Data>());
+                let (mut run, arguments) =
+                    (Run::new(call, None), arguments.iter().map(fixed).collect::<Data>());
                 let iterate = |plan, arguments| Plan::run(plan, &mut run, arguments);
                 let outcome = host_loop.run(&arguments, domain, &self.reduction, initial, iterate);
                 run.finish(outcome)

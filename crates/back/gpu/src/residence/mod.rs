@@ -28,6 +28,7 @@ use stage::Stage;
 use std::ops::Range;
 use trefoil_ir::{Constant, Error, Result, Scalar};
 use trefoil_passes::analysis::Usage;
+use trefoil_runtime::Program;
 
 /// A longer chain would gain little, since each stage of a stencil widens the windows.
 const MAX_CHAIN: usize = 64;
@@ -41,14 +42,16 @@ const EARLY_BYTES: u64 = 4 << 20;
 /// One run of an envelope. Launches may be pending afterwards, also after an error.
 pub struct Run<'r, 'a> {
     pub call: &'r mut Call<'a>,
+    /// Whose host functions it calls. The run of one nest has none.
+    pub program: Option<&'r Program>,
     asides: Asides<'r, 'a>,
     arrays: Arrays<'r>,
     chain: Vec<Stage<'r>>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
-    pub fn new(call: &'r mut Call<'a>) -> Self {
-        Self { call, asides: Asides::default(), arrays: Arrays::default(), chain: Vec::new() }
+    pub fn new(call: &'r mut Call<'a>, program: Option<&'r Program>) -> Self {
+        Self { call, program, asides: Asides::default(), arrays: Arrays::default(), chain: Vec::new() }
     }
 
     /// Takes charge of an array, for as long as a view of it lives.
@@ -96,20 +99,26 @@ impl<'r, 'a> Run<'r, 'a> {
 
     /// The bits of one element.
     pub fn load(&mut self, array: &View, index: u64, ty: Scalar) -> Result<u64> {
-        let bytes = self.element(array, index, ty)?;
-        self.flush_for(array, &Usage { needed: bytes.clone().into(), ..Usage::default() })?;
-        let mut word = [0; 8];
-        let to = &mut word[..ty.bytes() as usize];
-        match array.entry() {
-            Some(entry) => self.arrays[entry].read(self.call, bytes, to)?,
-            None => self.call.download(to, &array.at(bytes.start))?,
-        }
+        let (bytes, mut word) = (self.element(array, index, ty)?, [0; 8]);
+        self.read(array, bytes, &mut word[..ty.bytes() as usize])?;
         Ok(trefoil_envelope::routine::element(&word, 0, ty))
     }
 
     pub fn store(&mut self, array: &View, index: u64, value: Constant) -> Result<()> {
-        let (bytes, word) = (self.element(array, index, value.ty())?, value.bits().to_le_bytes());
-        let from = &word[..value.ty().bytes() as usize];
+        let bytes = self.element(array, index, value.ty())?;
+        self.write(array, bytes, &value.bits().to_le_bytes()[..value.ty().bytes() as usize])
+    }
+
+    /// Copies some bytes of an array over zeros on the host.
+    pub fn read(&mut self, array: &View, bytes: Range<u64>, to: &mut [u8]) -> Result<()> {
+        self.flush_for(array, &Usage { needed: bytes.clone().into(), ..Usage::default() })?;
+        match array.entry() {
+            Some(entry) => self.arrays[entry].read(self.call, bytes, to),
+            None => self.call.download(to, &array.at(bytes.start)),
+        }
+    }
+
+    pub fn write(&mut self, array: &View, bytes: Range<u64>, from: &[u8]) -> Result<()> {
         self.flush_for(array, &Usage { written: bytes.clone().into(), ..Usage::default() })?;
         match array.entry() {
             Some(entry) => self.arrays[entry].write(self.call, bytes, from),

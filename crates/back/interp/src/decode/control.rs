@@ -27,11 +27,12 @@ impl Decoder<'_> {
             }
             &Op::Block(label) => {
                 let end = self.target();
-                self.blocks.insert(label, (end, self.parallel_depth));
+                self.blocks.insert(label, (end, self.enclosures));
                 self.instructions(data.regions[0])?;
                 self.place(end);
             }
             &Op::Exit(label) => self.exit(data, label)?,
+            op if op.is_concurrent() => self.concurrent(data)?,
             _ => self.simple(data),
         }
         Ok(())
@@ -85,9 +86,9 @@ impl Decoder<'_> {
         let counter = self.begin_range(body.params[0], &inst.operands);
         self.emit(Step::BeginIteration);
 
-        self.parallel_depth += 1;
+        self.enclosures += 1;
         self.instructions(inst.regions[0])?;
-        self.parallel_depth -= 1;
+        self.enclosures -= 1;
 
         let reduce = |(reducer, positions): (_, std::ops::Range<usize>)| {
             self.reduce(reducer, &inst.results[positions.clone()], &body.yields[positions])
@@ -152,9 +153,13 @@ impl Decoder<'_> {
     }
 
     fn exit(&mut self, inst: &InstData, label: Label) -> Result<()> {
-        let (end, parallel_depth) = self.blocks[&label];
-        if parallel_depth != self.parallel_depth {
-            return Err(Error::unsupported(&inst.loc, "this leaves a parallel loop", "set a flag instead"));
+        let (end, enclosures) = self.blocks[&label];
+        if enclosures != self.enclosures {
+            return Err(Error::unsupported(
+                &inst.loc,
+                "this leaves a parallel loop, a scope or a task",
+                "set a flag instead",
+            ));
         }
         self.emit(Step::Jump(end));
         Ok(())

@@ -3,6 +3,7 @@
 mod control;
 mod lifetimes;
 mod simple;
+mod tasks;
 
 use crate::code::{Code, NO_ARRAY, Register, Routine, Step, Target};
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -65,9 +66,9 @@ struct Decoder<'a> {
     base: usize,
     no_array: Register,
     variables: HashMap<Variable, Register>,
-    /// The end of each block, and the number of parallel loops around it.
+    /// The end of each block, and the number of parallel loops, scopes and tasks around it.
     blocks: HashMap<Label, (Target, usize)>,
-    parallel_depth: usize,
+    enclosures: usize,
 }
 
 impl<'a> Decoder<'a> {
@@ -84,7 +85,7 @@ impl<'a> Decoder<'a> {
             code.registers.push(function.constant(value).map_or(NO_ARRAY, |constant| constant.bits()));
         }
         let lifetimes = Lifetimes::of_arrays(function);
-        let (variables, blocks, parallel_depth) = Default::default();
+        let (variables, blocks, enclosures) = Default::default();
         Self {
             code,
             function,
@@ -96,7 +97,7 @@ impl<'a> Decoder<'a> {
             no_array,
             variables,
             blocks,
-            parallel_depth,
+            enclosures,
         }
     }
 

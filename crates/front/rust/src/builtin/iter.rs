@@ -6,6 +6,7 @@
 
 use super::Request;
 use crate::{
+    channel::EndVal,
     lowerer::{Flow, Lowerer, Stop},
     sequence::{Range, Sequence},
     syntax::Access,
@@ -153,6 +154,7 @@ impl Lowerer {
         match (Range::of(&val), val) {
             (Some(range), _) => self.each_number(range),
             (_, Val::Iter(items)) => Ok(items),
+            (_, val) if matches!(place, Place::Value(Val::End(_))) => self.end(val).map(each_received),
             _ if place.holds_sequence() => {
                 self.sequence(&place).map(|sequence| self.each_element(sequence, access))
             }
@@ -261,6 +263,22 @@ impl Lowerer {
             _ => return Ok(None),
         }))
     }
+}
+
+fn each_received(receiver: EndVal) -> Iter {
+    let stream = move |this: &mut Lowerer, order: Order, sink: &mut Sink| {
+        if order.is_parallel {
+            return this
+                .refuse("a parallel loop over a channel", "drop `parallel`, or spawn a task for each item");
+        }
+        this.block(|this, end| {
+            this.endless_loop(|this| {
+                let (has_come, item) = this.receive(receiver);
+                this.if_else(has_come, |this| sink(this, item), |this| this.exit(end))
+            })
+        })
+    };
+    Iter { source: Source::Stream(Rc::new(stream)), is_parallel: false, has_state: false }
 }
 
 fn over(bounds: [Value; 2], item: impl Fn(&mut Lowerer, Value) -> Flow + 'static) -> Iter {

@@ -84,7 +84,10 @@ impl Lowerer {
         result: Option<&'static Type>,
     ) -> Flow {
         match (name, &args[..]) {
-            ("drop", _) => Ok(Val::unit()),
+            ("drop", _) => self.owning(|this| {
+                args.into_iter().for_each(|arg| _ = this.take_over(arg));
+                Ok(Val::unit())
+            }),
             ("swap", [Val::Ref(_, a), Val::Ref(_, b)]) => self.swap(a, b),
             ("replace", [Val::Ref(_, place), new]) => self.replace(place, new.clone()),
             ("take", [Val::Ref(_, place)]) => match self.read(place)? {
@@ -129,6 +132,7 @@ impl Lowerer {
         }
         let found = match receiver {
             Val::Scalar(x) if is_of_other_numbers(name, self.b.scalar(x)) => return self.foreign(name),
+            Val::End(_) if name == "iter" => Some(Val::Iter(self.iterate(receiver.clone())?)),
             _ if name == "into_iter" => Some(Val::Iter(self.iterate(receiver.clone())?)),
             _ if place.holds_sequence() => self.slice_method(&place, request)?,
             _ if place.holds_option() => self.option_method(&place, request)?,

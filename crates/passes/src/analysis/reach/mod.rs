@@ -12,7 +12,7 @@ mod walk;
 use super::{ByteRanges, Roots};
 use smallvec::SmallVec;
 use std::{collections::HashMap, ops::Range, sync::Arc};
-use trefoil_ir::{Function, Inst, Sketch, Value};
+use trefoil_ir::{Function, Inst, Op, Sketch, Value};
 use walk::Walk;
 
 /// What one access may touch of one parameter.
@@ -89,7 +89,9 @@ impl Reaches {
     pub fn new(nest: Arc<Function>) -> Self {
         let (f, roots) = (&*nest, Roots::new(&nest));
         let mut targets = HashMap::new();
-        for array in f.walk(f.body).filter(|&inst| f[inst].op.is_access()).map(|inst| f[inst].operands[0]) {
+        let users =
+            f.walk(f.body).filter(|&inst| f[inst].op.is_access() || matches!(f[inst].op, Op::Host(_)));
+        for &array in users.flat_map(|inst| &f[inst].operands).filter(|&&operand| f.ty(operand).is_array()) {
             let may_be = |param: Value| match f.params().contains(&array) {
                 true => param == array,
                 false => f.ty(param).is_array() && roots.class(param) == roots.class(array),

@@ -74,6 +74,7 @@ impl<'a> Walk<'a> {
         let f = self.f;
         if self.depth == MAX_DEPTH {
             self.reach.may_fault |= f.contains(region, |op| matches!(op, Op::Check(..)));
+            f.walk(region).for_each(|inst| self.lend(&f[inst]));
             let accesses = f.walk(region).filter(|&inst| f[inst].op.is_access());
             return accesses.for_each(|access| self.touch(access, Range { low: 0, high: MAX_LENGTH }));
         }
@@ -91,7 +92,9 @@ impl<'a> Walk<'a> {
             }
             Op::If => self.branch(data),
             Op::For | Op::Parallel(_) => self.counted(data),
-            Op::Loop => drop(self.within(|walk| walk.region(data.regions[0]))),
+            Op::Loop | Op::Spawn(_) => drop(self.within(|walk| walk.region(data.regions[0]))),
+            Op::Scope => self.region(data.regions[0]),
+            Op::Host(_) => self.lend(data),
             Op::Len => {
                 let length = self.length(data.operands[0]);
                 self.numbers.bind(data.results[0], length);
@@ -220,6 +223,23 @@ impl<'a> Walk<'a> {
             (&data.op, self.param(data.operands[0]), index.times(length))
         {
             self.patterns.push(Pattern { param, strides: offset.terms, start: offset.constant, length });
+        }
+    }
+
+    /// A host function counts as using all of each array that it gets a part of.
+    fn lend(&mut self, inst: &InstData) {
+        let Op::Host(_) = inst.op else { return };
+        self.reach.may_fault = true;
+        for array in inst.operands.iter().filter(|&&operand| self.f.ty(operand).is_array()) {
+            for &param in &self.reaches.targets[array] {
+                let Sketch::Array(whole) = self.arguments[param] else {
+                    panic!("a scalar stands for an array")
+                };
+                self.reach.usages[param].needed.insert(0..whole);
+                if self.f.mutable[param] && inst.written().any(|written| written == *array) {
+                    self.reach.usages[param].written.insert(0..whole);
+                }
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! Runs [`Code`], one step after another, on the caller's thread and without recursion.
 
+mod strands;
+
 use crate::{
     code::{Code, Element, NO_ARRAY, Register, Report, Routine, Series, Step},
     heap::{Bytes, Heap},
@@ -7,8 +9,9 @@ use crate::{
 };
 use cranelift_entity::PrimaryMap;
 use std::{ops::Range, sync::Arc};
+use strands::{Strand, Strands};
 use trefoil_ir::{Constant, Error, FaultKind, Function, Result, Scalar, Type, eval::FixedOrder};
-use trefoil_runtime::{Argument, Ledger, Results};
+use trefoil_runtime::{Argument, Ledger, Program, Results};
 
 /// The state of one call.
 pub(crate) struct Machine<'a> {
@@ -18,17 +21,36 @@ pub(crate) struct Machine<'a> {
     series: PrimaryMap<Series, FixedOrder>,
     clock: Clock,
     finds_races: bool,
+    /// The one that runs.
+    strand: Strand,
+    strands: Strands<'a>,
 }
 
 impl<'a> Machine<'a> {
-    /// Temporaries count in `ledger`.
-    pub(crate) fn new(code: &'a Code, ledger: &'a Arc<Ledger>, finds_races: bool) -> Self {
+    /// For a call with these arguments. Temporaries count in `ledger`, and `program` has the host functions.
+    pub(crate) fn new(
+        code: &'a Code,
+        ledger: &'a Arc<Ledger>,
+        finds_races: bool,
+        program: Option<&'a Program>,
+        arguments: &[Argument],
+    ) -> Self {
         let mut heap = Heap::new(ledger);
         for table in &code.tables {
             heap.insert(Bytes::ReadOnly(&table.bytes), table.element, 0);
         }
         let series = code.series.values().map(|&combine| FixedOrder::new(combine)).collect();
-        Self { code, registers: code.registers.clone(), heap, series, clock: Clock::default(), finds_races }
+        let (registers, strands) = (code.registers.clone(), Strands::new(program, arguments));
+        Self {
+            code,
+            registers,
+            heap,
+            series,
+            clock: Clock::default(),
+            finds_races,
+            strand: Strand::default(),
+            strands,
+        }
     }
 
     /// Calls `function`, whose code starts at `entry`.
@@ -41,15 +63,15 @@ impl<'a> Machine<'a> {
     ) -> Result<Results> {
         let mismatch =
             || Error::invalid(&function.loc, format!("the arguments do not suit `{}`", function.name));
-        if arguments.len() != entry.params.len() {
+        if Argument::sketches(arguments).len() != entry.params.len() {
             return Err(mismatch());
         }
-        for (position, argument) in arguments.iter_mut().enumerate() {
+        for (position, argument) in arguments.iter_mut().take(entry.params.len()).enumerate() {
             let (ty, mutable) = (function.ty(function.params()[position]), function.mutable[position]);
             self.registers[entry.params[position]] =
                 self.admit(argument, ty, mutable).ok_or_else(mismatch)?;
         }
-        self.execute(self.code.targets[entry.start], print)?;
+        self.execute(self.code.targets[entry.start], print).inspect_err(|_| self.strands.abort())?;
         let results = entry.results.iter().zip(function.result_types());
         Ok(results.map(|(&result, ty)| Constant::from_bits(ty.scalar(), self.registers[result])).collect())
     }
@@ -73,7 +95,7 @@ impl<'a> Machine<'a> {
 
     fn execute(&mut self, mut next: usize, print: &mut dyn FnMut(&str)) -> Result<()> {
         let Code { steps, targets, .. } = self.code;
-        let mut callers = Vec::new();
+
         loop {
             let step = &steps[next];
             next += 1;
@@ -123,8 +145,8 @@ impl<'a> Machine<'a> {
                 Step::JumpIf(condition, target) if registers[condition] != 0 => next = targets[target],
                 Step::JumpUnless(condition, target) if registers[condition] == 0 => next = targets[target],
                 Step::JumpIf(..) | Step::JumpUnless(..) => {}
-                Step::Call(target) => callers.push(std::mem::replace(&mut next, targets[target])),
-                Step::Return => match callers.pop() {
+                Step::Call(target) => self.strand.callers.push(std::mem::replace(&mut next, targets[target])),
+                Step::Return => match self.strand.callers.pop() {
                     Some(caller) => next = caller,
                     None => return Ok(()),
                 },
@@ -134,6 +156,11 @@ impl<'a> Machine<'a> {
                 Step::EnterParallel => self.clock.enter_loop(),
                 Step::BeginIteration => self.clock.begin_iteration(),
                 Step::LeaveParallel => self.clock.leave_loop(),
+                Step::Concurrent(step) => {
+                    self.strand.next = next;
+                    self.concurrent(step)?;
+                    next = self.strand.next;
+                }
                 Step::AddTerm(series, term) => self.series[series].add(registers[term]),
                 Step::Total(series, result) => {
                     registers[result] = self.series[series].total(registers[result])
