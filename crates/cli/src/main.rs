@@ -85,9 +85,12 @@ fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdo
     let mut call = Call::new(program.function(), assignments, &java_ranks)?;
     let sink = stdout.clone();
     device.redirect_prints(Arc::new(move |line| sink.line(line)));
-    for result in device.run(&program, &mut call.arguments())? {
-        stdout.line(&result.to_string());
+    let results = device.run(&program, &mut call.arguments())?;
+    // All ranks have the same, and would write the same files at once.
+    if device.rank().0 > 0 {
+        return Ok(());
     }
+    results.iter().for_each(|result| stdout.line(&result.to_string()));
     stdout.status()?;
     call.save()
 }

@@ -1,6 +1,6 @@
 //! The devices that tests run on: those of users, and some that only tests have.
 
-use crate::{Ptxas, Recording, Simulator};
+use crate::{Ptxas, Recording, Simulator, ranks::Chorus};
 use std::{env, io::Write, sync::Arc};
 use trefoil_cpu::{Cpu, Isa};
 use trefoil_gpu::{Gpu, Writer};
@@ -20,6 +20,7 @@ const OPENCL_C: Writer = Writer { stage: "opencl", write: trefoil_opencl::source
 /// | `simulator~tiny`, `cuda~tiny`, `opencl~tiny` | a device that short loops fill, so that they get the schedules of long ones |
 /// | `opencl~gpu` | as `opencl~tiny`, with a GPU's schedules even if the device is a processor |
 /// | `opencl~soft` | as `opencl~gpu`, with soft float as for a device that lacks `f64`, subnormals and exact division |
+/// | `mpi~3` and the like | so many ranks, as threads that all make each call, and must agree |
 /// | any simulator, with `~ptx` last | each kernel's PTX must also pass NVIDIA's assembler |
 pub fn open_device(name: &str) -> Result<Arc<dyn Device>> {
     open_recording(name, None)
@@ -66,6 +67,11 @@ pub fn open_recording(name: &str, recording: Option<Recording>) -> Result<Arc<dy
                 _ => shape.group_threads,
             };
             gpu(driver, OPENCL_C, shape)
+        }
+        ("mpi", _) => {
+            let ranks =
+                suffix[1..].parse().ok().filter(|ranks| (1..=64).contains(ranks)).ok_or_else(unknown)?;
+            Ok(Arc::new(Chorus::open(ranks, &spec)?))
         }
         ("cpu", _) => {
             let isa = Isa::ALL.into_iter().find(|isa| isa.name() == &suffix[1..]).ok_or_else(unknown)?;

@@ -33,7 +33,10 @@ impl Target {
 
     /// Whether it is too slow for billions of steps, and too small for huge arrays.
     pub fn interprets(&self) -> bool {
-        self.name == Self::REFERENCE || self.name.starts_with("simulator") || self.name.starts_with("fpga")
+        self.name == Self::REFERENCE
+            || self.name.starts_with("simulator")
+            || self.name.starts_with("fpga")
+            || self.name.contains("each=interp")
     }
 
     /// Whether it has a cap, and would put what is larger in batches if it could.

@@ -48,8 +48,12 @@ impl BackEnd {
         Ok((self.driver)(index)?.shape().group_threads == 1)
     }
 
+    pub fn count(&self) -> usize {
+        (self.count)().unwrap_or(0)
+    }
+
     pub fn is_missing(&self) -> bool {
-        !matches!((self.count)(), Ok(1..))
+        self.count() == 0
     }
 
     /// A line for each device, unless none can be opened.
@@ -71,8 +75,7 @@ impl BackEnd {
 
     /// Those that can be opened, and are not the processor itself.
     pub fn accelerators(&self) -> impl Iterator<Item = Place> {
-        let drivers =
-            (0..(self.count)().unwrap_or(0)).filter_map(|index| Some((index, (self.driver)(index).ok()?)));
+        let drivers = (0..self.count()).filter_map(|index| Some((index, (self.driver)(index).ok()?)));
         drivers.filter(|(_, driver)| driver.shape().group_threads > 1).map(|(index, driver)| Place {
             kind: PlaceKind::Accelerator,
             name: driver.describe(),

@@ -4,8 +4,10 @@
 
 mod auto;
 mod gpu;
+mod mpi;
 
 pub use auto::{Auto, Candidate, Policy};
+pub use mpi::open_rank;
 pub use trefoil_cpu::{has_llvm, offer_llvm};
 
 use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
@@ -53,7 +55,7 @@ const KINDS: [Kind; 8] = [
         open: |spec| Ok(Arc::new(Fpga::open(spec)?)),
     },
     Kind { name: "simd", summary: "a SIMD processor on an FPGA", open: not_built },
-    Kind { name: "mpi", summary: "all ranks of an MPI job", open: not_built },
+    Kind { name: "mpi", summary: "all ranks of an MPI job", open: mpi::open },
 ];
 
 /// Opens the device that a string such as `cpu,threads=4` names. `TREFOIL_DEVICE` replaces a bare `auto`.

@@ -2,7 +2,7 @@
 //!
 //! [`split`] leaves an *envelope*, which the host replays as a [`routine`], and a *nest* for each outermost parallel loop:
 //! a function of pure instructions and then that loop. A [`Tally`] gives a nest that runs in parts the results of the
-//! whole. [`Batches`] does all that over any device that runs whole functions.
+//! whole. A [`Nest`] makes a call of each part, and [`Batches`] does all that over any device that runs whole functions.
 
 mod batches;
 mod datum;
@@ -14,11 +14,13 @@ mod stretches;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 pub use batches::{Batches, Runner};
 pub use datum::{Array, Data, Datum};
 pub use nest::{ordered, the_loop, with_stored_terms};
 pub use tally::{Part, Tally};
+pub use windows::{Cut, Layout, Nest, cut};
 
 use trefoil_ir::{Function, Module};
 

@@ -3,9 +3,9 @@
 //! A part of a float sum is cut into whole subtrees of the fixed order. Where it splits a run, a kernel
 //! stores those terms, and the host takes them one by one.
 
-use crate::ordered;
+use crate::{ordered, the_loop};
 use std::ops::Range;
-use trefoil_ir::{Binary, Constant, Function, Reducer, Result, eval, eval::FixedOrder};
+use trefoil_ir::{Binary, Constant, Function, Op, Reducer, Result, eval, eval::FixedOrder};
 
 /// Some iterations of a nest, for a device to run. That gives the loop's results.
 pub struct Part<'t> {
@@ -20,6 +20,7 @@ pub struct Part<'t> {
 /// The results of a nest's iterations so far.
 pub struct Tally {
     all: Range<i128>,
+    reducers: Vec<Reducer>,
     /// Those in `orders` are still their initial values.
     running: Vec<Constant>,
     /// For each result that keeps the fixed order, with its position.
@@ -32,44 +33,91 @@ impl Tally {
         let order = |(at, op): (usize, Binary)| {
             (at, op, FixedOrder::new(eval::binary(op, running[at].ty()).expect("the operation can reduce")))
         };
-        Self { all, orders: ordered(nest).map(order).collect(), running }
+        let Op::Parallel(reducers) = &the_loop(nest).op else { panic!("a nest ends with its loop") };
+        Self { all, reducers: reducers.clone(), orders: ordered(nest).map(order).collect(), running }
     }
 
     /// Runs the next iterations, in as many parts as the order needs.
     pub fn run(
         &mut self,
-        mut indices: Range<i128>,
+        indices: Range<i128>,
         mut run: impl FnMut(Part) -> Result<Vec<Constant>>,
     ) -> Result<()> {
-        if self.orders.is_empty() {
-            self.running = run(Part { indices, initial: self.running.clone(), terms: None })?;
-            return Ok(());
-        }
-        while !indices.is_empty() {
-            let (done, left) =
-                ((indices.start - self.all.start) as u64, (indices.end - indices.start) as u64);
-            let room = 1 << done.trailing_zeros().min(u64::BITS - 1);
-            let tree =
-                if indices.end == self.all.end && left <= room { left } else { room.min(1 << left.ilog2()) };
-            let is_tree = room >= Reducer::RUN
-                && (tree >= Reducer::RUN || indices.start + i128::from(tree) == self.all.end);
-            let most_terms = (Reducer::RUN / self.orders.len() as u64).max(1);
-            let count =
-                if is_tree { tree } else { left.min(Reducer::RUN - done % Reducer::RUN).min(most_terms) };
-            let part = indices.start..indices.start + i128::from(count);
-            indices.start = part.end;
+        for (part, is_tree) in self.parts(indices) {
+            let (count, width) = ((part.end - part.start) as u64, self.orders.len());
             if is_tree {
                 let roots = self.run_unordered(part, None, &mut run)?;
-                let size = count.next_power_of_two().max(Reducer::RUN);
-                self.orders.iter_mut().for_each(|(at, _, order)| order.add_tree(roots[*at].bits(), size));
+                let size = || count.next_power_of_two().max(Reducer::RUN);
+                self.orders.iter_mut().for_each(|(at, _, order)| order.add_tree(roots[*at].bits(), size()));
             } else {
-                let width = self.orders.len();
                 let mut terms = vec![0; count as usize * width];
                 self.run_unordered(part, Some(&mut terms), &mut run)?;
                 terms.into_iter().enumerate().for_each(|(at, term)| self.orders[at % width].2.add(term));
             }
         }
         Ok(())
+    }
+
+    /// Runs any iterations without regard to those before them. Gives a record for [`absorb`](Self::absorb).
+    pub fn run_apart(
+        &self,
+        indices: Range<i128>,
+        mut run: impl FnMut(Part) -> Result<Vec<Constant>>,
+    ) -> Result<Vec<u64>> {
+        let (mut neutral, mut record) = (self.running.clone(), Vec::new());
+        for (reducer, at) in Reducer::positions(&self.reducers) {
+            neutral[at.start] = match reducer {
+                Reducer::Fold(op) => op.identity(neutral[at.start].ty()).expect("the operation can reduce"),
+                Reducer::Best { .. } => false.into(),
+            };
+        }
+        for (indices, is_tree) in self.parts(indices) {
+            let mut terms =
+                (!is_tree).then(|| vec![0; (indices.end - indices.start) as usize * self.orders.len()]);
+            let results = run(Part { indices, initial: neutral.clone(), terms: terms.as_deref_mut() })?;
+            record.extend(results.into_iter().map(Constant::bits).chain(terms.into_iter().flatten()));
+        }
+        Ok(record)
+    }
+
+    /// Takes the next iterations from their record.
+    pub fn absorb(&mut self, indices: Range<i128>, mut record: &[u64]) {
+        let reducers = self.reducers.clone();
+        let replayed = self.run(indices, |Part { initial: mut running, terms, .. }| {
+            let mut take =
+                |count: usize| record.split_off(..count).expect("the record is of these iterations");
+            let later = take(running.len());
+            terms.into_iter().for_each(|terms| terms.copy_from_slice(take(terms.len())));
+            for (reducer, at) in Reducer::positions(&reducers) {
+                combine(reducer, &mut running[at.clone()], &later[at]);
+            }
+            Ok(running)
+        });
+        replayed.expect("nothing runs");
+    }
+
+    /// Each with whether it is a whole subtree of the fixed order, or that does not matter.
+    fn parts(&self, mut indices: Range<i128>) -> impl Iterator<Item = (Range<i128>, bool)> + use<> {
+        let (all, width) = (self.all.clone(), self.orders.len() as u64);
+        std::iter::from_fn(move || {
+            if indices.is_empty() {
+                return None;
+            } else if width == 0 {
+                return Some((std::mem::take(&mut indices), true));
+            }
+            let (done, left) = ((indices.start - all.start) as u64, (indices.end - indices.start) as u64);
+            let room = 1 << done.trailing_zeros().min(u64::BITS - 1);
+            let tree =
+                if indices.end == all.end && left <= room { left } else { room.min(1 << left.ilog2()) };
+            let is_tree =
+                room >= Reducer::RUN && (tree >= Reducer::RUN || indices.start + i128::from(tree) == all.end);
+            let most_terms = (Reducer::RUN / width).max(1);
+            let count =
+                if is_tree { tree } else { left.min(Reducer::RUN - done % Reducer::RUN).min(most_terms) };
+            let part = indices.start..indices.start + i128::from(count);
+            indices.start = part.end;
+            Some((part, is_tree))
+        })
     }
 
     /// The results of the whole loop.
@@ -96,5 +144,26 @@ impl Tally {
         let earlier = std::mem::replace(&mut self.running, results.clone());
         self.orders.iter().for_each(|&(at, ..)| self.running[at] = earlier[at]);
         Ok(results)
+    }
+}
+
+/// Takes running values further by the bits of later ones.
+fn combine(reducer: Reducer, running: &mut [Constant], later: &[u64]) {
+    match reducer {
+        Reducer::Fold(op) => {
+            let (ty, earlier) = (running[0].ty(), running[0].bits());
+            running[0] = Constant::from_bits(
+                ty,
+                eval::binary(op, ty).expect("the operation can reduce")(earlier, later[0]),
+            );
+        }
+        Reducer::Best { beats, .. } => {
+            if later[0] != 0 && eval::compare(beats, running[1].ty())(later[1], running[1].bits()) != 0 {
+                running
+                    .iter_mut()
+                    .zip(later)
+                    .for_each(|(value, &bits)| *value = Constant::from_bits(value.ty(), bits));
+            }
+        }
     }
 }

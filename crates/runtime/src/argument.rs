@@ -206,6 +206,15 @@ impl<'a> ArrayRef<'a> {
         }
     }
 
+    /// The same, but both may lie where the host reaches them. Such a copy does not count in a device's totals.
+    pub fn copy_plainly(&mut self, source: &ArrayRef) -> Result<()> {
+        match (self.bytes_mut(), source.bytes()) {
+            (Some(to), Some(from)) => to.copy_from_slice(from),
+            _ => self.copy_from(source)?,
+        }
+        Ok(())
+    }
+
     /// Whether both lie on the host and share a byte, which only a caller in another language can cause.
     pub fn overlaps(&self, other: &ArrayRef) -> bool {
         let (Place::Host(a), Place::Host(b)) = (self.place, other.place) else { return false };

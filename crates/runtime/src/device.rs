@@ -1,6 +1,6 @@
 //! What every device does, and the state that all of them have.
 
-use crate::{Argument, HostBlock, Ledger, Memory, Program, Results, Spec, Stats};
+use crate::{Argument, HostBlock, Ledger, Memory, Pipe, Program, Results, Spec, Stats};
 use std::sync::{Arc, PoisonError, RwLock};
 use trefoil_ir::{Error, Loc, Result, Sketch};
 
@@ -50,6 +50,16 @@ pub trait Device: Send + Sync {
         self.state().ledger().stats()
     }
 
+    /// This process's position among those that make up the device, and their number.
+    fn rank(&self) -> (usize, usize) {
+        (0, 1)
+    }
+
+    /// This process's side of a channel from one rank to another. The ends that are not its own must be left alone.
+    fn connect(&self, _ranks: [usize; 2], capacity: u64) -> Result<Arc<Pipe>> {
+        Ok(Arc::new(Pipe::new(capacity)))
+    }
+
     /// Sends printed lines to `sink` from now on, instead of the standard output.
     fn redirect_prints(&self, sink: PrintSink) {
         *self.state().sink.write().unwrap_or_else(PoisonError::into_inner) = Some(sink);
@@ -69,6 +79,11 @@ impl DeviceState {
     /// Reads `math` and `memory`, and refuses any other key that is not among `own_keys`.
     pub fn new(spec: &Spec, own_keys: &[&str]) -> Result<Self> {
         spec.allow_keys(&[own_keys, &["math", "memory"]].concat())?;
+        Self::over_others(spec)
+    }
+
+    /// The same for a device that hands its keys to others, which refuse those that they lack.
+    pub fn over_others(spec: &Spec) -> Result<Self> {
         Ok(Self {
             name: spec.to_string(),
             fast_math: spec.choice("math", &[("exact", false), ("fast", true)])?.unwrap_or(false),

@@ -21,6 +21,8 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// Clock cycles, on hardware that counts them.
     pub cycles: u64,
+    /// Bytes sent to other ranks.
+    pub bytes_to_ranks: u64,
 }
 
 /// The counters behind [`Stats`], which a device shares with its memory blocks.
@@ -107,6 +109,7 @@ impl Ledger {
             bytes_to_host: self.bytes_to_host.load(Relaxed),
             peak_bytes: self.peak_bytes.load(Relaxed),
             cycles: self.cycles.load(Relaxed),
+            bytes_to_ranks: 0,
         }
     }
 }

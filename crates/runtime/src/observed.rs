@@ -1,7 +1,7 @@
 //! A device whose calls show in the [log] and the [trace].
 
 use crate::{
-    Argument, Device, DeviceState, Memory, PrintSink, Program, Results, Stats, info,
+    Argument, Device, DeviceState, Memory, Pipe, PrintSink, Program, Results, Stats, info,
     log::{self, Seconds},
     trace,
 };
@@ -52,6 +52,14 @@ impl Device for Observed {
 
     fn stats(&self) -> Stats {
         self.0.stats()
+    }
+
+    fn rank(&self) -> (usize, usize) {
+        self.0.rank()
+    }
+
+    fn connect(&self, ranks: [usize; 2], capacity: u64) -> Result<Arc<Pipe>> {
+        self.0.connect(ranks, capacity)
     }
 
     fn redirect_prints(&self, sink: PrintSink) {

@@ -104,6 +104,20 @@ impl Spec {
         self
     }
 
+    /// The same string with this index, unless it has one.
+    pub fn or_index(mut self, index: usize) -> Self {
+        self.index.get_or_insert((index as u32, self.kind.clone()));
+        self
+    }
+
+    /// The same string with this key, unless it has it.
+    pub fn or_key(mut self, key: &str, value: usize) -> Self {
+        if !self.has(key) {
+            self.options.push((Word::new(key, 0), Word::new(&value.to_string(), 0)));
+        }
+        self
+    }
+
     /// The error for a kind that is not among `kinds`.
     pub fn unknown_kind<'a>(&self, kinds: impl IntoIterator<Item = &'a str>) -> Error {
         let cause = format!("there is no kind of device `{}`; use {}", self.kind(), alternatives(kinds));

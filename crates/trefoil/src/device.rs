@@ -1,6 +1,6 @@
 //! A place to run kernels.
 
-use crate::{Buffer, Error, Result, Stats, Value};
+use crate::{Buffer, Error, Receiver, Result, Sender, Stats, Value};
 use std::{
     fmt,
     panic::{RefUnwindSafe, UnwindSafe},
@@ -29,9 +29,11 @@ impl Device {
     ///
     /// | kind | what it is | keys |
     /// |---|---|---|
-    /// | `cpu` | all cores and their vector units | `threads=N`, `isa=avx512\|avx2\|sse2\|neon` |
+    /// | `cpu` | all cores and their vector units | `threads=N`, `isa=avx512\|avx2\|sse2\|neon`, `node=N`, `cores=0-3+8` |
     /// | `cuda` | an NVIDIA GPU, through its driver alone; `cuda:1` is the second | `batch=300MB` |
     /// | `opencl` | any OpenCL device; discrete GPUs have the lowest indices | `batch=300MB` |
+    /// | `fpga` | a circuit made for the program, on a board or in Verilator | `platform=sim`, `lanes=N`, and those of `docs/fpga.md` |
+    /// | `mpi` | all ranks of an MPI job; it needs the Cargo feature `mpi` | `each=cpu`, and that device's keys |
     /// | `interp` | the reference interpreter, which finds races | |
     /// | `auto` | the best device for each program and size; without keys, what `TREFOIL_DEVICE` names if that is set | `policy=end-to-end\|peak\|latency`, `among=cpu+cuda` |
     ///
@@ -62,6 +64,50 @@ impl Device {
     /// The totals since the device was opened.
     pub fn stats(&self) -> Stats {
         Stats::new(self.0.stats())
+    }
+
+    /// Which of the processes that make up an `mpi` device this is, from 0. On other devices it is 0.
+    pub fn rank(&self) -> usize {
+        self.0.rank().0
+    }
+
+    /// How many processes make up an `mpi` device. On other devices it is 1.
+    pub fn ranks(&self) -> usize {
+        self.0.rank().1
+    }
+
+    /// Makes a [`channel`](crate::channel()) from one rank to another. All ranks call it, and each gets the ends that are
+    /// its own. They go to the host, or to a call on one of that rank's own devices.
+    ///
+    /// ```
+    /// let device = trefoil::Device::open("interp")?; // or `mpi`
+    /// let (sender, receiver) = device.channel_between::<u32>(device.ranks() - 1, 0, 16)?;
+    /// if let Some(sender) = sender {
+    ///     sender.send(7);
+    /// }
+    /// if let Some(receiver) = receiver {
+    ///     assert_eq!(Vec::from_iter(receiver), [7]);
+    /// }
+    /// # Ok::<(), trefoil::Error>(())
+    /// ```
+    #[allow(clippy::type_complexity)]
+    pub fn channel_between<T: Value>(
+        &self,
+        sender: usize,
+        receiver: usize,
+        capacity: usize,
+    ) -> Result<(Option<Sender<T>>, Option<Receiver<T>>)> {
+        let ((rank, ranks), last) = (self.0.rank(), sender.max(receiver));
+        if last >= ranks {
+            return Err(Error::invalid(format!("there is no rank {last}: `{}` has {ranks}", self.name())));
+        } else if capacity == 0 {
+            return Err(Error::invalid("a channel's capacity must be at least 1".to_owned()));
+        }
+        let pipe = self.0.connect([sender, receiver], capacity as u64).map_err(Error::new)?;
+        Ok((
+            (rank == sender).then(|| Sender::new(pipe.clone())),
+            (rank == receiver).then(|| Receiver::new(pipe)),
+        ))
     }
 
     /// For Trefoil's own tests, which have devices that no string names.

@@ -16,12 +16,21 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// Clock cycles, on hardware that counts them. Elsewhere 0.
     pub cycles: u64,
+    /// Bytes that this rank of `mpi` has sent to others. There, the other totals are those of its own device.
+    pub bytes_to_ranks: u64,
 }
 
 impl Stats {
     pub(crate) fn new(stats: trefoil_runtime::Stats) -> Self {
-        let trefoil_runtime::Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles } =
-            stats;
-        Self { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles }
+        let trefoil_runtime::Stats {
+            compiles,
+            launches,
+            bytes_to_device,
+            bytes_to_host,
+            peak_bytes,
+            cycles,
+            bytes_to_ranks,
+        } = stats;
+        Self { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks }
     }
 }

@@ -6,6 +6,8 @@ mod kernels;
 mod overheads;
 mod plans;
 mod plot;
+#[cfg(test)]
+mod ranks;
 mod sweep;
 mod workloads;
 

@@ -94,7 +94,7 @@ natives! {
     fn open(name: Object) -> Handle<Opened> { Opened::open(&env.text(&name)).map(Handle::new) }
     fn name(device: Handle<Opened>) -> Option<Object> { returned(env.string(&device.get().name)) }
     fn stats(device: Handle<Opened>) -> Option<Object> {
-        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles } = device.get().stats();
+        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, .. } = device.get().stats();
         returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles]))
     }
     fn close(device: Handle<Opened>) -> () { device.get().close(); Ok(()) }

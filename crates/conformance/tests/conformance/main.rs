@@ -9,6 +9,7 @@ mod generator;
 mod huge_arrays;
 mod large_bodies;
 mod random;
+mod ranks;
 mod shrinker;
 mod simulator;
 mod tasks;

@@ -54,6 +54,11 @@ fn when_the_host_creates_them() {
 }
 
 #[test]
+fn on_ranks() {
+    assert_agree("mpi~3,each=interp", 60, true);
+}
+
+#[test]
 fn in_batches() {
     assert_agree("simulator,batch=300", 30, false);
 }

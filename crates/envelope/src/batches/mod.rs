@@ -1,25 +1,19 @@
 //! Passes arrays through a device that cannot hold them. The host keeps them, and replays the envelope. The device gets
 //! one call for each batch of a nest's iterations, with windows of the arrays.
 
-mod layout;
 mod stored;
-mod windowed;
 
 use crate::{
-    Data, Datum, Part, Tally, ordered,
+    Data, Datum, Layout, Part, Tally, cut, ordered,
     routine::{Effect, Frame, Routine},
-    split, the_loop,
-};
-use layout::Layout;
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    the_loop,
+    windows::padded,
 };
 use stored::Stored;
 use trefoil_ir::{Constant, Error, Function, Reducer, Result, Scalar};
-use trefoil_passes::{ahead_of, analysis::Reaches};
-use trefoil_runtime::{Argument, ArrayRef, DeviceState, Program, Results, Slice, info, with_large_stack};
-use windowed::Form;
+use trefoil_runtime::{Argument, DeviceState, Program, Results, Slice, info};
+
+type Nest = crate::Nest<Stored>;
 
 /// The device, during one call.
 pub trait Runner {
@@ -42,16 +36,6 @@ pub struct Batches {
     nests: Vec<Nest>,
 }
 
-struct Nest {
-    function: Arc<Function>,
-    /// Gives the loop's bounds and initial values.
-    operands: Routine<Stored>,
-    reaches: Reaches,
-    /// The parameters that are not only accessed by name, and so cannot be cut.
-    pinned: Vec<bool>,
-    programs: Mutex<HashMap<Form, Program>>,
-}
-
 /// One call.
 struct Run<'r, 'a> {
     program: &'r Program,
@@ -62,14 +46,13 @@ struct Run<'r, 'a> {
 impl Batches {
     /// Takes a program's function without tasks and channels, after any passes. It needs a large stack.
     pub fn new(f: &Function) -> Self {
-        let mut functions: Vec<Function> = split(f).functions.into_iter().map(|(_, f)| f).collect();
-        let envelope = Routine::new(&functions.pop().expect("the envelope is last"));
-        Self { envelope, nests: functions.into_iter().map(Nest::new).collect() }
+        let (envelope, nests) = cut(f);
+        Self { envelope, nests }
     }
 
     /// For each nest, what the device gets as a rule: with one window of each array, and no array twice.
     pub fn usual_programs(&self, program: &Program) -> Result<Vec<Program>> {
-        self.nests.iter().map(|nest| nest.program(program, &Form::usual(&nest.function))).collect()
+        self.nests.iter().map(|nest| nest.usual_program(program)).collect()
     }
 
     /// Runs the program that it was made from.
@@ -86,35 +69,6 @@ impl Batches {
         let mut run = Run { program, runner, arguments };
         self.envelope.run(&mut frame, |effect, frame| run.perform(&self.nests, effect, frame))?;
         Ok(self.envelope.scalars(&frame).into())
-    }
-}
-
-impl Nest {
-    fn new(mut f: Function) -> Self {
-        // Arrays that are the same become one parameter.
-        f.overlapping = false;
-        let mut ahead = ahead_of(&f, *f[f.body].insts.last().expect("a nest ends with its loop"));
-        let operands = ahead.values(&the_loop(&f).operands);
-        let (operands, pinned) = (Routine::new(&ahead.new.finish(&operands)), windowed::pinned(&f));
-        let function = Arc::new(f);
-        Self {
-            operands,
-            reaches: Reaches::new(function.clone()),
-            pinned,
-            function,
-            programs: Mutex::default(),
-        }
-    }
-
-    #[allow(unsafe_code)]
-    fn program(&self, whole: &Program, form: &Form) -> Result<Program> {
-        let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        if !programs.contains_key(form) {
-            let function = with_large_stack(|| Ok(form.apply(&self.function)))?;
-            // SAFETY: only `Run::part` runs it, with windows that hold all that its iterations reach.
-            programs.insert(form.clone(), unsafe { whole.derived(function) });
-        }
-        Ok(programs[form].clone())
     }
 }
 
@@ -165,30 +119,25 @@ impl Run<'_, '_> {
 
     /// Batches are as large as fit. Their sizes are powers of two, which makes them subtrees of the fixed order.
     fn nest(&mut self, nest: &Nest, data: &[Datum<Stored>]) -> Result<Vec<Constant>> {
-        let operands: Vec<_> = nest.operands.evaluate(data).iter().map(Datum::scalar).collect();
-        let (all, initial) = (operands[0].as_int()..operands[1].as_int(), operands[2..].to_vec());
+        let (all, initial) = nest.start(data);
         if all.is_empty() {
             return Ok(initial);
         }
-        let room = self.runner.room_for(&nest.program(self.program, &Form::usual(&nest.function))?)?;
+        let room = self.runner.room_for(&nest.usual_program(self.program)?)?;
         let wanted = self.runner.state().batch_bytes().unwrap_or(room).min(room);
-        let term_bytes = ordered(&nest.function).count() as u64 * Scalar::U64.bytes();
+        let term_bytes = ordered(nest.function()).count() as u64 * Scalar::U64.bytes();
         let (mut tally, mut start, mut batches) =
-            (Tally::new(&nest.function, all.clone(), initial), all.start, 0_u64);
+            (Tally::new(nest.function(), all.clone(), initial), all.start, 0_u64);
         let mut size = ((all.end - all.start) as u128).next_power_of_two() as i128;
         while start < all.end {
             self.runner.may_go_on()?;
             let indices = |size: i128| start..all.end.min(start + size);
-            let may_part = Layout::new(nest, data, indices(1), false).bytes() > wanted / 2;
-            let layout = |size: i128| Layout::new(nest, data, indices(size), may_part);
+            let may_part = Layout::new(nest, data, &nest.reach(data, indices(1)), false).bytes() > wanted / 2;
+            let layout = |size: i128| Layout::new(nest, data, &nest.reach(data, indices(size)), may_part);
             let bytes = |size: i128| {
                 let stores_terms = size < Reducer::RUN.into() && indices(size) != all;
                 layout(size).bytes()
-                    + if stores_terms && term_bytes > 0 {
-                        layout::padded(size as u64 * term_bytes)
-                    } else {
-                        0
-                    }
+                    + if stores_terms && term_bytes > 0 { padded(size as u64 * term_bytes) } else { 0 }
             };
             let least = bytes(1);
             if least > room {
@@ -204,7 +153,7 @@ impl Run<'_, '_> {
             tally.run(indices(size), |part| self.part(nest, data, &windows, part))?;
             (start, batches) = (start + size, batches + 1);
         }
-        info!("{}: {batches} batch(es)", the_loop(&nest.function).loc);
+        info!("{}: {batches} batch(es)", the_loop(nest.function()).loc);
         Ok(tally.finish())
     }
 
@@ -212,43 +161,28 @@ impl Run<'_, '_> {
         &mut self,
         nest: &Nest,
         data: &[Datum<Stored>],
-        layout: &Layout,
+        layout: &Layout<Stored>,
         part: Part,
     ) -> Result<Vec<Constant>> {
-        let (f, Part { indices, initial, terms }) = (&*nest.function, part);
-        let program =
-            nest.program(self.program, &Form { stores_terms: terms.is_some(), ..layout.form.clone() })?;
-        let mut blocks: Vec<_> = layout.arrays.iter().map(|array| array.stored.lock()).collect();
-        let mut lent = stored::lend(self.arguments);
-        let scalar = |datum: &Datum<Stored>| {
-            datum.as_array().map_or_else(|| datum.scalar(), |array| array.len().into())
-        };
-        let mut arguments: Vec<_> = data.iter().map(scalar).map(Argument::Scalar).collect();
+        let mut blocks: Vec<_> = layout.arrays.iter().map(|own| own.array.lock()).collect();
+        let (mut lent, mut windows) = (stored::lend(self.arguments), Vec::new());
         for (array, block) in layout.arrays.iter().zip(&mut blocks) {
             let (mut rest, mut passed) = (block.borrow(&mut lent), 0);
             for window in &array.windows {
                 let held;
                 (held, rest) = rest.split_at((window.end - passed) as usize);
-                let held = held.split_at((window.start - passed) as usize).1;
-                arguments.extend([Argument::Array(held), Argument::Scalar(window.start.into())]);
+                windows.push(held.split_at((window.start - passed) as usize).1);
                 passed = window.end;
             }
         }
-        let bounds =
-            [indices.start, indices.end].map(|bound| Constant::int(f.scalar(the_loop(f).operands[0]), bound));
-        arguments.extend(bounds.into_iter().chain(initial).map(Argument::Scalar));
-        if let Some(terms) = terms {
-            let array = ArrayRef::host_mut(bytemuck::cast_slice_mut(terms));
-            arguments.extend([Argument::Array(array), Argument::Scalar((indices.start as u64).into())]);
-        }
-        self.runner.run(&program, &mut arguments).map(Results::into_vec)
+        let call = |program: &Program, arguments: &mut [Argument]| self.runner.run(program, arguments);
+        nest.run(self.program, data, layout, windows.into_iter(), part, call)
     }
 
-    fn refusal(&self, nest: &Nest, layout: &Layout, bytes: u64, room: u64) -> Error {
-        let (f, largest) = (&*nest.function, layout.arrays.iter().max_by_key(|array| array.bytes()));
+    fn refusal(&self, nest: &Nest, layout: &Layout<Stored>, bytes: u64, room: u64) -> Error {
+        let (f, largest) = (nest.function(), layout.arrays.iter().max_by_key(|array| array.bytes()));
         let name = largest.and_then(|array| f[f.params()[array.param]].name.as_deref());
-        let what =
-            if windowed::is_sequential(f) { "the sequential code" } else { "one iteration of the loop" };
+        let what = if nest.is_sequential() { "the sequential code" } else { "one iteration of the loop" };
         let reason = format!(
             "{what} at {} may touch so much, most of it in {}, and `{}` has room for {room} bytes",
             the_loop(f).loc,

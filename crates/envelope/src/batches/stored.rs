@@ -1,6 +1,6 @@
 //! Where the arrays of a call lie between its batches.
 
-use crate::{Array, routine::element};
+use crate::{Array, Cut, routine::element};
 use memmap2::MmapMut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use trefoil_ir::{Constant, Error, Result, Scalar, Table};
@@ -11,8 +11,7 @@ pub struct Stored {
     home: Home,
     element: Scalar,
     bytes: u64,
-    /// Whether it is a buffer, which takes no more room.
-    pub is_on_device: bool,
+    is_on_device: bool,
 }
 
 #[derive(Clone)]
@@ -47,6 +46,20 @@ impl Array for Stored {
     }
 }
 
+impl Cut for Stored {
+    fn is(&self, other: &Self) -> bool {
+        match (&self.home, &other.home) {
+            (Home::Argument(own), Home::Argument(other)) => own == other,
+            (Home::Made(own), Home::Made(other)) => Arc::ptr_eq(own, other),
+            _ => false,
+        }
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.is_on_device
+    }
+}
+
 impl Stored {
     pub fn argument(at: usize, element: Scalar, array: &ArrayRef) -> Self {
         Self {
@@ -75,18 +88,6 @@ impl Stored {
         Ok(Self { home: Home::Made(Arc::new(Mutex::new(block))), element, bytes, is_on_device: false })
     }
 
-    pub fn len(&self) -> u64 {
-        self.bytes / self.element.bytes()
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
-        match (&self.home, &other.home) {
-            (Home::Argument(own), Home::Argument(other)) => own == other,
-            (Home::Made(own), Home::Made(other)) => Arc::ptr_eq(own, other),
-            _ => false,
-        }
-    }
-
     pub fn lock(&self) -> Locked<'_> {
         match &self.home {
             &Home::Argument(at) => Locked::Argument(at),
@@ -107,12 +108,12 @@ impl Stored {
 
     pub fn read(&self, arguments: &mut [Argument], start: u64, to: &mut [u8]) -> Result<()> {
         let bytes = start as usize..start as usize + to.len();
-        copy(ArrayRef::host_mut(to), &self.lock().borrow(&mut lend(arguments)).slice(bytes))
+        ArrayRef::host_mut(to).copy_plainly(&self.lock().borrow(&mut lend(arguments)).slice(bytes))
     }
 
     pub fn write(&self, arguments: &mut [Argument], start: u64, from: &[u8]) -> Result<()> {
         let bytes = start as usize..start as usize + from.len();
-        copy(self.lock().borrow(&mut lend(arguments)).slice(bytes), &ArrayRef::host(from))
+        self.lock().borrow(&mut lend(arguments)).slice(bytes).copy_plainly(&ArrayRef::host(from))
     }
 }
 
@@ -123,12 +124,4 @@ impl Locked<'_> {
             Self::Made(block) => ArrayRef::host_mut(block),
         }
     }
-}
-
-fn copy(mut to: ArrayRef, from: &ArrayRef) -> Result<()> {
-    match (to.bytes_mut(), from.bytes()) {
-        (Some(to), Some(from)) => to.copy_from_slice(from),
-        _ => to.copy_from(from)?,
-    }
-    Ok(())
 }

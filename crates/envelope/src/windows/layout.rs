@@ -1,46 +1,48 @@
 //! The windows that some iterations of a nest need.
 
-use super::{Nest, stored::Stored, windowed::Form};
-use crate::{Array, Datum};
+use super::{Cut, Nest, form::Form};
+use crate::Datum;
 use std::ops::Range;
-use trefoil_passes::analysis::ByteRanges;
+use trefoil_passes::analysis::{ByteRanges, Reach};
 
 /// What an array of so many bytes takes on the device.
 pub fn padded(bytes: u64) -> u64 {
     bytes.max(1).next_multiple_of(64)
 }
 
-pub struct Layout {
+/// The windows of all of a nest's arrays.
+pub struct Layout<A> {
     /// Each once, in the order of the parameters.
-    pub arrays: Vec<Windows>,
-    pub form: Form,
+    pub arrays: Vec<Windows<A>>,
+    pub(super) form: Form,
 }
 
-pub struct Windows {
-    pub stored: Stored,
+/// Those of one array.
+pub struct Windows<A> {
+    pub array: A,
     /// The first that it is passed for.
     pub param: usize,
+    pub is_mutable: bool,
     /// Of whole elements, in rising order. There is one at least, though it may be empty.
     pub windows: Vec<Range<u64>>,
 }
 
-impl Windows {
+impl<A: Cut> Windows<A> {
     /// What they take on the device.
     pub fn bytes(&self) -> u64 {
         let all = self.windows.iter().map(|window| padded(window.end - window.start)).sum();
-        if self.stored.is_on_device { 0 } else { all }
+        if self.array.is_in_place() { 0 } else { all }
     }
 }
 
-impl Layout {
+impl<A: Cut> Layout<A> {
     /// Unless it `may_part`, an array has one window, with all that lies between its accesses.
-    pub fn new(nest: &Nest, data: &[Datum<Stored>], indices: Range<i128>, may_part: bool) -> Self {
-        let touches = nest.reaches.of(&Vec::from_iter(data.iter().map(Datum::sketch)), indices).touches;
-        let (mut arrays, mut form) = (Vec::<Windows>::new(), Form::default());
+    pub fn new(nest: &Nest<A>, data: &[Datum<A>], Reach { touches, .. }: &Reach, may_part: bool) -> Self {
+        let (mut arrays, mut form) = (Vec::<Windows<A>>::new(), Form::default());
         for (param, stored) in
             data.iter().enumerate().filter_map(|(param, datum)| Some((param, datum.as_array()?)))
         {
-            if arrays.iter().any(|earlier| earlier.stored.is(stored)) {
+            if arrays.iter().any(|earlier| earlier.array.is(stored)) {
                 continue;
             }
             let params: Vec<_> = (param..data.len())
@@ -52,7 +54,7 @@ impl Layout {
                 .clone()
                 .map(|touch| touch.bytes.start / size * size..touch.bytes.end.next_multiple_of(size))
                 .collect();
-            let windows = if stored.is_on_device || params.iter().any(|&at| nest.pinned[at]) {
+            let windows = if stored.is_in_place() || params.iter().any(|&at| nest.pinned[at]) {
                 Vec::from_iter(Some(0..stored.bytes()))
             } else if may_part && !spans.is_empty() {
                 spans.iter().collect()
@@ -67,11 +69,13 @@ impl Layout {
                 form.redirected.extend((nth > 0).then_some((touch.access, first + nth)));
             }
             form.windows.extend(windows.iter().map(|_| params.clone()));
-            arrays.push(Windows { stored: stored.clone(), param, windows });
+            let is_mutable = params.iter().any(|&at| nest.function.mutable[at]);
+            arrays.push(Windows { array: stored.clone(), param, is_mutable, windows });
         }
         Self { arrays, form }
     }
 
+    /// What they all take on the device.
     pub fn bytes(&self) -> u64 {
         self.arrays.iter().map(Windows::bytes).sum()
     }
