@@ -50,6 +50,11 @@ pub trait Device: Send + Sync {
         self.state().ledger().stats()
     }
 
+    /// Whether a locale of this name runs here, rather than as ordinary threads.
+    fn takes_locale(&self, _name: &str) -> bool {
+        true
+    }
+
     /// This process's position among those that make up the device, and their number.
     fn rank(&self) -> (usize, usize) {
         (0, 1)

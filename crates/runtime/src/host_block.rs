@@ -50,6 +50,18 @@ impl HostBlock {
         Ok(Self { start: NonNull::from(&mut mapping[..]).cast(), size, mapping: Some(mapping) })
     }
 
+    /// Gives the pages of a block that has its own back to the system. It stays valid.
+    ///
+    /// # Safety
+    /// Nothing relies on what it holds.
+    pub unsafe fn discard(&self) {
+        // SAFETY: the caller's promise. If the system declines, the pages go with the block.
+        let _ = self
+            .mapping
+            .as_ref()
+            .map(|pages| unsafe { pages.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) });
+    }
+
     /// The address of the first byte.
     pub fn start(&self) -> NonNull<u8> {
         self.start

@@ -43,7 +43,7 @@ pub use host_block::HostBlock;
 pub use ledger::{Ledger, Reservation, Stats};
 pub use memory::{Memory, RemoteBlock, Storage};
 pub use observed::observed;
-pub use pipe::{Item, Pipe, block_on};
+pub use pipe::{Item, Pipe, block_for, block_on};
 pub use places::{Binding, Bound, Place, PlaceKind};
 pub use prepared::Prepared;
 pub use program::Program;

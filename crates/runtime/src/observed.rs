@@ -54,6 +54,10 @@ impl Device for Observed {
         self.0.stats()
     }
 
+    fn takes_locale(&self, name: &str) -> bool {
+        self.0.takes_locale(name)
+    }
+
     fn rank(&self) -> (usize, usize) {
         self.0.rank()
     }

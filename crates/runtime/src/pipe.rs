@@ -6,6 +6,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     task::Poll,
     thread::{self, Thread},
+    time::Duration,
 };
 use trefoil_ir::End;
 
@@ -118,6 +119,12 @@ impl Pipe {
         self.state().is_closed[end as usize]
     }
 
+    /// Its capacity, if no item waits and no end is closed.
+    pub fn capacity_if_unused(&self) -> Option<u64> {
+        let state = self.state();
+        (state.items.is_empty() && state.is_closed == [false; 2]).then_some(self.capacity as u64)
+    }
+
     /// Whether no item waits.
     pub fn is_empty(&self) -> bool {
         self.state().items.is_empty()
@@ -125,13 +132,30 @@ impl Pipe {
 }
 
 /// Asks until there is an answer, and sleeps in between.
-pub fn block_on<T>(mut poll: impl FnMut() -> Poll<T>) -> T {
+pub fn block_on<T>(poll: impl FnMut() -> Poll<T>) -> T {
+    let sleep = || {
+        thread::park();
+        true
+    };
+    wait(poll, sleep).expect("it never gives up")
+}
+
+/// The same, but it gives up after one nap.
+pub fn block_for<T>(nap: Duration, poll: impl FnMut() -> Poll<T>) -> Option<T> {
+    wait(poll, || {
+        thread::park_timeout(nap);
+        false
+    })
+}
+
+fn wait<T>(mut poll: impl FnMut() -> Poll<T>, sleep: impl Fn() -> bool) -> Option<T> {
     let mut looks = 0_u32;
     loop {
         match poll() {
-            Poll::Ready(answer) => return answer,
+            Poll::Ready(answer) => return Some(answer),
             Poll::Pending if looks < SECOND_LOOKS => thread::yield_now(),
-            Poll::Pending => thread::park(),
+            Poll::Pending if sleep() => {}
+            Poll::Pending => return None,
         }
         looks = looks.saturating_add(1);
     }

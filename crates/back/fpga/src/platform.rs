@@ -26,6 +26,8 @@ pub struct Platform {
     _version: i64,
     /// The clock that circuits are scheduled for.
     pub clock_mhz: u32,
+    /// The names of the locales that go to hardware, unless all do.
+    pub(crate) locales: Option<Vec<String>>,
     pub(crate) part: Part,
     pub(crate) resources: Resources,
     pub(crate) memory: Memory,

@@ -4,6 +4,7 @@ use crate::{
     copy::{Bytes, write_changes},
     device::Opened,
     failure::{Failure, Outcome},
+    host::Ticket,
     identity::Identities,
     jni::{Env, Local, Pinned},
     kept::{Block, Contents},
@@ -16,8 +17,8 @@ use std::{
     sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard},
     time::Instant,
 };
-use trefoil_ir::{Error, Scalar};
-use trefoil_runtime::{Argument, ArrayRef, Device, Memory, Results};
+use trefoil_ir::{End, Error, Scalar};
+use trefoil_runtime::{Argument, ArrayRef, Device, Given, Memory, Pipe, Results};
 
 pub fn run(
     env: Env,
@@ -39,7 +40,9 @@ pub fn run(
     let columns_before: SmallVec<[Option<Column>; 8]> =
         census.inputs.iter().zip(mutable).map(column_before).collect();
 
-    let outcome = launch(env, &*device, opened.id, &translation, &mut census)?;
+    let enter = || translation.calls.enter(env, &knowledge, &census, &opened.lines);
+    let ticket = (!translation.outputs.hosts.is_empty()).then(enter).transpose()?;
+    let outcome = launch(env, &*device, opened.id, &translation, &mut census, ticket.as_ref())?;
     if translation.prints {
         opened.finish_printing(env)?;
     }
@@ -49,7 +52,10 @@ pub fn run(
             maker.write_tables(&columns_before)?;
             translation.outputs.result.as_ref().map_or(Ok(None), |result| maker.reference(result, &results))
         }
-        Err(error) => Err(maker.exception(&translation.outputs, error)?),
+        Err(error) => match ticket.and_then(|ticket| ticket.cause(&error)) {
+            Some(thrown) => Err(thrown),
+            None => Err(maker.exception(&translation.outputs, error)?),
+        },
     }
 }
 
@@ -85,8 +91,9 @@ fn launch(
     id: u64,
     translation: &Translation,
     census: &mut Census,
+    ticket: Option<&Ticket>,
 ) -> Outcome<Result<Results, Error>> {
-    let Census { inputs, pools, arrays, .. } = census;
+    let Census { inputs, pools, arrays, pipes, .. } = census;
     let (program, pools, arrays) = (&translation.program, &*pools, &*arrays);
     let function = program.function();
     let used = |(at, input): (usize, &Input)| match *input {
@@ -104,7 +111,7 @@ fn launch(
         .filter(|(pool, ..)| pool.block.is_none())
         .map(|&(pool, element, _)| size(pool, element))
         .sum();
-    let may_pin = !translation.prints && translation.pace.allows_pinning(id, bytes, inputs);
+    let may_pin = !translation.needs_java && translation.pace.allows_pinning(id, bytes, inputs);
     let mut lent: SmallVec<[Lent; 8]> = SmallVec::new();
     for &(pool, element, is_mutable) in &used {
         lent.push(match &pool.parts[..] {
@@ -155,6 +162,14 @@ fn launch(
             },
         }));
     }
+    arguments.extend(ticket.map(|ticket| Argument::Scalar((ticket.number as u64).into())));
+    let given = |(pipe, &[sends, receives]): (&Arc<Pipe>, &[bool; 2])| {
+        let ends = &End::ALL[usize::from(!sends)..1 + usize::from(receives)];
+        Argument::Channel(Given { pipe: pipe.clone(), ends })
+    };
+    let wanted =
+        translation.outputs.ends.iter().rposition(|ends| ends.contains(&true)).map_or(0, |last| last + 1);
+    arguments.extend(pipes.iter().zip(&translation.outputs.ends).take(wanted).map(given));
     let started = Instant::now();
     let outcome = device.run(program, &mut arguments);
     let elapsed = started.elapsed();

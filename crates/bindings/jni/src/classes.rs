@@ -8,7 +8,7 @@ use crate::{
 use std::sync::Arc;
 use trefoil_ir::{Error, Loc, Scalar};
 use trefoil_jvm::{
-    Invocation, Lambda, Library, Loader, Member, Needs,
+    CHANNEL, Invocation, Lambda, Library, Loader, Member, Needs,
     descriptor::{Name, dotted, scalar},
 };
 
@@ -34,6 +34,7 @@ pub enum View {
     /// With its type.
     Array(Name),
     Text,
+    Channel,
     Object(Name, Vec<Field>),
     /// With the words for it.
     Foreign(Name),
@@ -93,6 +94,7 @@ impl Classes {
         self.require(env, name)?;
         let view = Arc::new(match name {
             "java/lang/String" => View::Text,
+            CHANNEL => View::Channel,
             _ if name.starts_with('[') => View::Array(name.into()),
             _ => {
                 let members =

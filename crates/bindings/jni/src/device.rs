@@ -13,7 +13,7 @@ use std::{
         atomic::{AtomicU64, Ordering},
     },
 };
-use trefoil_ir::Error;
+
 use trefoil_runtime::{Device, Stats};
 
 pub struct Opened {
@@ -22,7 +22,7 @@ pub struct Opened {
     pub name: String,
     /// The device or, once that is closed, its last totals.
     device: RwLock<Result<Arc<dyn Device>, Stats>>,
-    lines: Arc<Lines>,
+    pub lines: Arc<Lines>,
 }
 
 /// What has been printed, but not yet handed to `System.out`. Only Java's own threads can do that.
@@ -39,7 +39,7 @@ impl Lines {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front()
     }
 
-    fn flush(&self, env: Env) -> Outcome<()> {
+    pub fn flush(&self, env: Env) -> Outcome<()> {
         Upcalls::get(env)?.print_pending(env, std::ptr::from_ref(self) as i64)
     }
 
@@ -54,10 +54,7 @@ impl Lines {
 impl Opened {
     pub fn open(name: &str) -> Outcome<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let device = trefoil_devices::open(name).map_err(|error| match error {
-            Error::Invalid { .. } => Failure::Argument(error.to_string()),
-            _ => error.into(),
-        })?;
+        let device = trefoil_devices::open(name).map_err(Failure::of_name)?;
         let lines = Arc::new(Lines::default());
         let sink = lines.clone();
         device.redirect_prints(Arc::new(move |line| sink.add(line)));

@@ -5,31 +5,42 @@
 #![allow(unsafe_code, non_snake_case)]
 
 use crate::{
-    call,
+    call, channel,
     device::{Lines, Opened},
     failure::Outcome,
     jni::{Argument, Env, Local, Object},
     kept::Kept,
+    places::{self, Scoped, Site},
     program::Translations,
 };
 use jni_sys::{JNI_VERSION_1_8, JavaVM, jclass};
 use std::{
     ffi::c_void,
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
 };
-use trefoil_ir::Error;
-use trefoil_runtime::Stats;
+use trefoil_ir::{End, Error};
+use trefoil_runtime::{Pipe, Stats};
 
 /// A `long` that stands for a `T`.
 #[repr(transparent)]
 pub struct Handle<T>(*mut T);
 
 impl<T> Handle<T> {
-    fn new(value: T) -> Self {
+    pub fn new(value: T) -> Self {
         Self(Box::into_raw(Box::new(value)))
     }
 
-    fn get(&self) -> &T {
+    /// The handle in a field of Java's.
+    pub fn from_bits(bits: u64) -> Self {
+        Self(std::ptr::with_exposed_provenance_mut(bits as usize))
+    }
+
+    pub fn bits(&self) -> u64 {
+        self.0.expose_provenance() as u64
+    }
+
+    pub fn get(&self) -> &T {
         // SAFETY: it has not been freed.
         unsafe { &*self.0 }
     }
@@ -94,9 +105,13 @@ natives! {
     fn open(name: Object) -> Handle<Opened> { Opened::open(&env.text(&name)).map(Handle::new) }
     fn name(device: Handle<Opened>) -> Option<Object> { returned(env.string(&device.get().name)) }
     fn stats(device: Handle<Opened>) -> Option<Object> {
-        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, .. } = device.get().stats();
-        returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles]))
+        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks } =
+            device.get().stats();
+        returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks]))
     }
+    fn rank(device: Handle<Opened>) -> i32 { Ok(device.get().get()?.rank().0 as i32) }
+    fn ranks(device: Handle<Opened>) -> i32 { Ok(device.get().get()?.rank().1 as i32) }
+    fn takesLocale(device: Handle<Opened>, name: Object) -> bool { Ok(device.get().get()?.takes_locale(&env.text(&name))) }
     fn close(device: Handle<Opened>) -> () { device.get().close(); Ok(()) }
     fn freeDevice(device: Handle<Opened>) -> () { drop(device.free()); Ok(()) }
     fn nextLine(lines: Handle<Lines>) -> Option<Object> { lines.get().next().map_or(Ok(None), |line| returned(env.string(&line))) }
@@ -114,6 +129,24 @@ natives! {
     fn sync(kept: Handle<Kept>) -> () { kept.get().sync(env) }
     fn upload(mut kept: Handle<Kept>) -> () { kept.get_mut().upload(env) }
     fn release(kept: Handle<Kept>) -> () { kept.free().sync(env) }
+
+    fn newPipe(capacity: i32) -> Handle<Arc<Pipe>> { Ok(Handle::new(Arc::new(Pipe::new(capacity as u64)))) }
+    fn connect(device: Handle<Opened>, sender: i32, receiver: i32, capacity: i32) -> Handle<Arc<Pipe>> {
+        Ok(Handle::new(device.get().get()?.connect([sender as usize, receiver as usize], capacity as u64)?))
+    }
+    fn send(pipe: Handle<Arc<Pipe>>, words: Object) -> i32 { channel::send(env, pipe.get(), &words) }
+    fn receive(pipe: Handle<Arc<Pipe>>, words: Object) -> i32 { channel::receive(env, pipe.get(), &words) }
+    fn closeEnd(pipe: Handle<Arc<Pipe>>, is_receiver: bool) -> () { pipe.get().close(End::ALL[usize::from(is_receiver)]); Ok(()) }
+    fn freePipe(pipe: Handle<Arc<Pipe>>) -> () { drop(pipe.free()); Ok(()) }
+
+    fn machine() -> Option<Object> { returned(places::describe(env, &trefoil_devices::machine())) }
+    fn openSite(name: Object) -> Handle<Site> { Site::open(&env.text(&name)).map(Handle::new) }
+    fn bindThread(site: Handle<Site>) -> () { site.get().bind_thread() }
+    fn freeSite(site: Handle<Site>) -> () { drop(site.free()); Ok(()) }
+    fn allocate(site: Handle<Site>, bytes: i32) -> Handle<Scoped> { site.get().allocate(bytes as u64).map(Handle::new) }
+    fn buffer(memory: Handle<Scoped>) -> Option<Object> { returned(memory.get().buffer(env)) }
+    fn closeMemory(memory: Handle<Scoped>) -> () { memory.get().close(); Ok(()) }
+    fn freeMemory(memory: Handle<Scoped>) -> () { drop(memory.free()); Ok(()) }
 }
 
 fn listings(env: Env) -> Outcome<Local> {

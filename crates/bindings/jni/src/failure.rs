@@ -35,6 +35,14 @@ impl Failure {
         Error::OutOfMemory { bytes: 8, reason: "the JVM has no room for a reference".into() }.into()
     }
 
+    /// The error of a string that names a device or a place.
+    pub fn of_name(error: Error) -> Self {
+        match error {
+            Error::Invalid { .. } => Self::Argument(error.to_string()),
+            _ => error.into(),
+        }
+    }
+
     pub fn throw(self, env: Env) {
         match self.exception(env) {
             Ok(exception) => env.throw(&exception),

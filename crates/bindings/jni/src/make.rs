@@ -3,7 +3,7 @@
 use crate::{
     classes::{Classes, missing},
     failure::{Failure, Outcome},
-    jni::{Argument, Env, FieldId, Local},
+    jni::{Argument, Env, FieldId, Global, Local, Object},
     survey::{Census, Column, Input},
     upcalls::{Upcalls, boxed},
 };
@@ -18,19 +18,21 @@ pub struct Maker<'a> {
     env: Env,
     classes: &'a Classes,
     census: &'a Census,
+    /// The census's objects, on a thread other than its own.
+    shared: &'a [Global],
     fields: HashMap<Member, FieldId>,
     /// The number of the array at each pool and span, once a table needs that.
     arrays: HashMap<(usize, u64), usize>,
 }
 
 /// A value for a field or a parameter.
-enum Made {
+pub enum Made {
     Number(Constant),
     Reference(Option<Local>),
 }
 
 impl Made {
-    fn as_argument(&self) -> Argument<'_> {
+    pub fn as_argument(&self) -> Argument<'_> {
         match self {
             Self::Number(number) => Argument::Number(*number),
             Self::Reference(object) => Argument::Reference(object.as_deref()),
@@ -40,17 +42,24 @@ impl Made {
 
 impl<'a> Maker<'a> {
     pub fn new(env: Env, classes: &'a Classes, census: &'a Census) -> Self {
-        Self { env, classes, census, fields: HashMap::new(), arrays: HashMap::new() }
+        Self { env, classes, census, shared: &[], fields: HashMap::new(), arrays: HashMap::new() }
     }
 
-    fn class(&self, name: &str) -> Outcome<Local> {
+    pub fn knowing(self, shared: &'a [Global]) -> Self {
+        Self { shared, ..self }
+    }
+
+    fn known(&self, number: usize) -> Option<&'a Object> {
+        self.census.objects.get(number).or_else(|| self.shared.get(number).map(|object| &**object))
+    }
+
+    pub fn class(&self, name: &str) -> Outcome<Local> {
         self.classes.find(self.env, name)?.ok_or_else(|| missing(name))
     }
 
     /// The object that has an identity, unless the program made it.
     fn original(&self, identity: Constant) -> Outcome<Option<Local>> {
-        let object =
-            (identity.bits() as usize).checked_sub(1).and_then(|number| self.census.objects.get(number));
+        let object = (identity.bits() as usize).checked_sub(1).and_then(|number| self.known(number));
         object.map(|object| self.env.another(object)).transpose()
     }
 
@@ -87,7 +96,7 @@ impl<'a> Maker<'a> {
         }
     }
 
-    fn value(&mut self, output: &Output, numbers: &[Constant]) -> Outcome<Made> {
+    pub fn value(&mut self, output: &Output, numbers: &[Constant]) -> Outcome<Made> {
         let env = self.env;
         Ok(Made::Reference(match output {
             &Output::Number(position) => return Ok(Made::Number(numbers[position])),
@@ -96,7 +105,7 @@ impl<'a> Maker<'a> {
             }
             Output::Null => None,
             Output::Text(template) => Some(env.string(&template.render(numbers))?),
-            &Output::Known(number) => Some(env.another(&self.census.objects[number])?),
+            &Output::Known(number) => Some(env.another(self.known(number).expect("it is of the shape"))?),
             Output::Object { class, identity, fields } => {
                 match identity.map(|at| self.original(numbers[at])).transpose()?.flatten() {
                     Some(original) => Some(original),
@@ -143,8 +152,7 @@ impl<'a> Maker<'a> {
 
     fn match_exception(&self, cause: &Local) -> Outcome<Local> {
         let (env, class) = (self.env, self.env.find_class("java/lang/MatchException")?);
-        let text =
-            env.call(cause, env.method(&env.class_of(cause), "toString", "()Ljava/lang/String;", false)?)?;
+        let text = env.to_string(cause)?;
         let constructor =
             env.method(&class, "<init>", "(Ljava/lang/String;Ljava/lang/Throwable;)V", false)?;
         env.construct(&class, constructor, &[Argument::Reference(text.as_deref()), (&**cause).into()])

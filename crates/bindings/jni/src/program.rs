@@ -3,6 +3,7 @@
 use crate::{
     classes::Classes,
     failure::{Failure, Outcome},
+    host::Calls,
     jni::{Env, Object},
     pace::Pace,
     survey::{Census, survey},
@@ -41,6 +42,9 @@ pub struct Translation {
     /// For each input, whether the program looks at it.
     pub uses: Vec<bool>,
     pub prints: bool,
+    /// Whether it may call Java, or wait for it.
+    pub needs_java: bool,
+    pub calls: Arc<Calls>,
     pub pace: Pace,
 }
 
@@ -125,7 +129,7 @@ impl Translations {
             input_names: &[],
             statics: Statics::Live,
         };
-        let mut outputs = Outputs::default();
+        let (mut outputs, calls) = (Outputs::default(), Arc::<Calls>::default());
         let lowered = classes.with_loader(env, |library, needs, loader| {
             lower_elsewhere(&job, library, loader, needs, &mut outputs)
         });
@@ -133,9 +137,13 @@ impl Translations {
             let Some(function) = function else { return Ok(None) };
             let mut module = Module::default();
             let entry = module.functions.push(function);
+            let hosts = outputs.hosts.iter().map(|method| calls.function(method.clone())).collect();
             #[allow(unsafe_code)]
-            // SAFETY: the front end checks each index, and the inputs of each call are as its shape says.
-            Ok(Some(unsafe { Program::from_trusted(&module, entry) }?.with_inferred_mutability()))
+            // SAFETY: the front end checks each index and each slice, and the inputs of each call are as its shape says.
+            Ok(Some(
+                unsafe { Program::from_trusted(&module, entry)?.with_hosts(hosts) }
+                    .with_inferred_mutability(),
+            ))
         });
         let program = program.map_err(|failure| match failure {
             Failure::Error(error, _) => Failure::Error(error.clone(), outputs.trace(&error).into()),
@@ -148,12 +156,16 @@ impl Translations {
                 f.params().iter().map(|param| used.contains(param)).collect(),
                 f.contains(f.body, |op| matches!(op, Op::Print(_))),
             );
+            let needs_java =
+                prints || !outputs.hosts.is_empty() || outputs.ends.as_flattened().contains(&true);
             Translation {
                 shape: shape.clone(),
                 program,
                 outputs,
                 uses,
                 prints,
+                needs_java,
+                calls,
                 pace: Pace::new(shape.inputs.len()),
             }
         }))

@@ -114,6 +114,12 @@ impl Upcalls {
             .ok_or_else(Failure::out_of_references)
     }
 
+    /// The bits of the primitives in a box or a record.
+    pub fn primitives(&self, env: Env, value: Option<&Object>) -> Outcome<Vec<u64>> {
+        let words = self.call(env, "primitives", "(Ljava/lang/Object;)[J", &[Argument::Reference(value)])?;
+        env.words(&*words.ok_or_else(Failure::out_of_references)?)
+    }
+
     pub fn exception(&self, env: Env, kind: &str, message: &str) -> Outcome<Local> {
         let [kind, message] = [env.string(kind)?, env.string(message)?];
         let descriptor = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Throwable;";

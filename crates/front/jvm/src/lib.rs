@@ -12,7 +12,9 @@ mod shape;
 mod standalone;
 
 pub use class::{Class, Invocation, Lambda, Library, Loader, Member, Method};
-pub use lower::{Job, Statics, lower};
-pub use output::{Call, Fault, Output, Outputs};
-pub use shape::{Content, Elements, Entry, Held, Holder, Layout, Length, Needs, Object, Pool, Shape, Span};
+pub use lower::{CHANNEL, ENSEMBLE, Job, Statics, lower};
+pub use output::{Call, Fault, HostMethod, Output, Outputs, Passed};
+pub use shape::{
+    Channel, Content, Elements, Entry, Held, Holder, Layout, Length, Needs, Object, Pool, Shape, Span,
+};
 pub use standalone::Standalone;

@@ -2,7 +2,7 @@
 
 use crate::{class::Member, descriptor::Name};
 use std::collections::HashMap;
-use trefoil_ir::{Error, Loc, Template};
+use trefoil_ir::{Error, Loc, Scalar, Template};
 
 /// How to make a Java value of the numbers that a function returns, or that a fault reports. Numbers of type
 /// `usize` are positions among those, unless they say otherwise.
@@ -55,11 +55,41 @@ pub struct Fault {
     pub patterns: Vec<Vec<Call>>,
 }
 
+/// A call of a method that is marked `@Host`. Its host function gets the number of the program's call, then the numbers
+/// that its arguments are made of, and then an array for each array, and both ends of each channel.
+#[derive(Clone, Debug)]
+pub struct HostMethod {
+    /// The method.
+    pub method: Member,
+    /// Whether it has no receiver.
+    pub is_static: bool,
+    /// Its receiver and arguments.
+    pub arguments: Vec<Passed>,
+    /// The primitives of what it returns.
+    pub results: Vec<Scalar>,
+}
+
+/// An argument of a [`HostMethod`].
+#[derive(Clone, Debug)]
+pub enum Passed {
+    /// A primitive, or an object without arrays.
+    Value(Output),
+    /// An array of these.
+    Array(Scalar),
+    /// A channel for this class.
+    Channel(Name),
+}
+
 /// The meaning of a function's results and errors.
 #[derive(Default)]
 pub struct Outputs {
     /// What it returns, unless it is `void`.
     pub result: Option<Output>,
+    /// The host functions, at their numbers. If there are any, the function's last parameter is a `u64` for them, which
+    /// tells the calls of the program apart.
+    pub hosts: Vec<HostMethod>,
+    /// For each channel of the shape, whether the program uses its sender, and its receiver.
+    pub ends: Vec<[bool; 2]>,
     /// The first value of each check is its position here.
     pub(crate) faults: Vec<Fault>,
     /// For each line that was lowered, some calls that lead there.

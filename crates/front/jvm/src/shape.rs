@@ -24,6 +24,17 @@ pub struct Shape {
     pub objects: Vec<Object>,
     /// The arrays.
     pub pools: Vec<Pool>,
+    /// The channels, which follow the inputs in a call.
+    pub channels: Vec<Channel>,
+}
+
+/// A channel from outside the program.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Channel {
+    /// The class of its items.
+    pub item: Name,
+    /// Its capacity, if a program that uses both ends may keep it to itself, and else 0.
+    pub capacity: u64,
 }
 
 /// What a field holds.
@@ -39,6 +50,8 @@ pub enum Held {
     Text(Name),
     /// The object at this position of [`Shape::objects`].
     Object(usize),
+    /// The channel at this position of [`Shape::channels`].
+    Channel(usize),
     /// An array.
     Array {
         /// The position in [`Shape::pools`].

@@ -45,6 +45,10 @@ impl Standalone {
         let (mut needs, mut outputs, mut orders) = (Needs::default(), Outputs::default(), vec![Vec::new()]);
         for _ in 0..MAX_ROUNDS {
             if let Some(function) = lower(&job, library, loader, &mut needs, &mut outputs)? {
+                if let Some(host) = outputs.hosts.first() {
+                    let message = format!("calls `{}`, which is marked `@Host`", host.method.spelled_call());
+                    return Err(refusal(message, "call it from Java"));
+                }
                 if !outputs.result.as_ref().is_none_or(is_numbers) {
                     let help = "return a primitive or a record of primitives, or call it from Java";
                     return Err(refusal("returns more than numbers".into(), help));

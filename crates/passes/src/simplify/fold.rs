@@ -226,6 +226,13 @@ impl Simplifier<'_> {
         if let Some(answer) = answer {
             return Some(self.rewriter.new.literal(answer));
         }
+        // A tag that tells two cases apart is as good as the condition that chose it.
+        if let Some((Op::Select, choice)) = self.expression(a)
+            && [choice[1], choice[2], b].iter().all(|&value| self.int(value).is_some())
+        {
+            let [then, otherwise] = [choice[1], choice[2]].map(|arm| self.pure(Op::Compare(op), &[arm, b]));
+            return Some(self.pure(Op::Select, &[choice[0], then, otherwise]));
+        }
         if matches!(op, Compare::Eq | Compare::Ne)
             && self.int(b) == Some(0)
             && let Some(size) = self.but_for_sign(a)

@@ -164,6 +164,11 @@ impl Device for Fpga {
         }
     }
 
+    fn takes_locale(&self, name: &str) -> bool {
+        let is_meant = |listed: &String| listed.trim().to_lowercase() == name.trim().to_lowercase();
+        self.options.platform.locales.as_ref().is_none_or(|listed| listed.iter().any(is_meant))
+    }
+
     fn describe(&self) -> Result<String> {
         let platform = &self.options.platform;
         let place = self

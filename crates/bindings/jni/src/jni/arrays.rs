@@ -5,6 +5,7 @@ use crate::failure::{Failure, Outcome};
 use jni_sys::JNI_ABORT;
 use std::{ffi::c_void, ptr::null_mut, sync::OnceLock};
 use trefoil_ir::Scalar;
+use trefoil_runtime::{HostBlock, Storage};
 
 /// The elements of a primitive array, in place.
 ///
@@ -47,9 +48,37 @@ impl Env {
     }
 
     pub fn longs(self, numbers: &[u64]) -> Outcome<Local> {
-        let array = self.made(jni!(self, NewLongArray, numbers.len() as i32))?;
-        self.pin(&array, size_of_val(numbers))?.bytes_mut().copy_from_slice(bytemuck::cast_slice(numbers));
-        Ok(array)
+        self.array_from(Scalar::I64, bytemuck::cast_slice(numbers))
+    }
+
+    /// The elements of a `long[]`.
+    pub fn words(self, array: &Object) -> Outcome<Vec<u64>> {
+        let mut words = vec![0_u64; self.length(array) as usize];
+        jni!(self, GetLongArrayRegion, array.raw(), 0, words.len() as i32, words.as_mut_ptr().cast());
+        self.checked(words)
+    }
+
+    /// A new array with these aligned elements.
+    pub fn array_from(self, ty: Scalar, elements: &[u8]) -> Outcome<Local> {
+        let count = (elements.len() as u64 / ty.bytes()) as i32;
+        let array = self.made(match ty {
+            Scalar::Bool => jni!(self, NewBooleanArray, count),
+            Scalar::I8 | Scalar::U8 => jni!(self, NewByteArray, count),
+            Scalar::I16 => jni!(self, NewShortArray, count),
+            Scalar::U16 => jni!(self, NewCharArray, count),
+            Scalar::I32 | Scalar::U32 => jni!(self, NewIntArray, count),
+            Scalar::I64 | Scalar::U64 => jni!(self, NewLongArray, count),
+            Scalar::F32 => jni!(self, NewFloatArray, count),
+            Scalar::F64 => jni!(self, NewDoubleArray, count),
+        })?;
+        self.set_region(&array, ty, 0, elements).map(|()| array)
+    }
+
+    /// A `ByteBuffer` over a block, which must outlive it.
+    pub fn direct_buffer(self, block: &HostBlock) -> Outcome<Local> {
+        let (start, size) = (block.start().as_ptr().cast(), block.size() as i64);
+        // SAFETY: the environment is this thread's, and the block has so many bytes.
+        self.made(unsafe { ((**self.0).v1_4.NewDirectByteBuffer)(self.0, start, size) })
     }
 
     /// Pins a primitive array that has `size` bytes.

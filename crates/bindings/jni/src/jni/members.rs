@@ -142,6 +142,56 @@ impl Env {
         self.checked(self.local(jni!(self, CallObjectMethodA, object.raw(), method.0, std::ptr::null())))
     }
 
+    /// What an object's `toString` gives.
+    pub fn to_string(self, object: &Object) -> Outcome<Option<Local>> {
+        self.call(object, self.method(&self.class_of(object), "toString", "()Ljava/lang/String;", false)?)
+    }
+
+    /// The same as text, unless that fails.
+    pub fn described(self, object: &Object) -> Option<String> {
+        self.to_string(object).ok().flatten().map(|text| self.text(&text))
+    }
+
+    /// Calls just this method of a class. Unless it is static, the first argument is its receiver. `result` is none for
+    /// `void`, and else the type of a primitive. It gives that, or a reference.
+    pub fn invoke(
+        self,
+        class: &Object,
+        MethodId(method): MethodId,
+        is_static: bool,
+        arguments: &[Argument],
+        result: Option<Option<Scalar>>,
+    ) -> Outcome<Option<Result<Constant, Option<Local>>>> {
+        let (class, values) = (class.raw(), values(&arguments[usize::from(!is_static)..]));
+        macro_rules! call {
+            ($for_class:ident $for_object:ident) => {
+                match arguments.first().filter(|_| !is_static) {
+                    Some(Argument::Reference(Some(receiver))) => {
+                        jni!(self, $for_object, receiver.raw(), class, method, values.as_ptr())
+                    }
+                    Some(_) => unreachable!("a receiver is an object"),
+                    None => jni!(self, $for_class, class, method, values.as_ptr()),
+                }
+            };
+        }
+        let Some(result) = result else {
+            call!(CallStaticVoidMethodA CallNonvirtualVoidMethodA);
+            return self.checked(None);
+        };
+        self.checked(Some(match result {
+            None => Err(self.local(call!(CallStaticObjectMethodA CallNonvirtualObjectMethodA))),
+            Some(Scalar::Bool) => Ok(call!(CallStaticBooleanMethodA CallNonvirtualBooleanMethodA).into()),
+            Some(Scalar::I8) => Ok(call!(CallStaticByteMethodA CallNonvirtualByteMethodA).into()),
+            Some(Scalar::I16) => Ok(call!(CallStaticShortMethodA CallNonvirtualShortMethodA).into()),
+            Some(Scalar::U16) => Ok(call!(CallStaticCharMethodA CallNonvirtualCharMethodA).into()),
+            Some(Scalar::I32) => Ok(call!(CallStaticIntMethodA CallNonvirtualIntMethodA).into()),
+            Some(Scalar::I64) => Ok(call!(CallStaticLongMethodA CallNonvirtualLongMethodA).into()),
+            Some(Scalar::F32) => Ok(call!(CallStaticFloatMethodA CallNonvirtualFloatMethodA).into()),
+            Some(Scalar::F64) => Ok(call!(CallStaticDoubleMethodA CallNonvirtualDoubleMethodA).into()),
+            Some(other) => unreachable!("Java has no {other}"),
+        }))
+    }
+
     /// Calls a static method that returns a reference.
     pub fn call_static(
         self,

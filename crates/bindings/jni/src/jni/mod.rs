@@ -48,6 +48,25 @@ impl Env {
         (unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK).then_some(Self(env.cast()))
     }
 
+    /// Does work on the current thread, which is one of Java's meanwhile, unless the JVM refuses that.
+    pub fn attached<T>(work: impl FnOnce(Self) -> T) -> Option<T> {
+        struct Guest(*mut JavaVM);
+        impl Drop for Guest {
+            fn drop(&mut self) {
+                // SAFETY: this thread was attached, and has no frame of Java's.
+                unsafe { ((**self.0).v1_2.DetachCurrentThread)(self.0) };
+            }
+        }
+        if let Some(env) = Self::current() {
+            return Some(work(env));
+        }
+        let (vm, mut env) = (VM.load(Ordering::Acquire), null_mut());
+        // SAFETY: as above.
+        let status = unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &mut env, null_mut()) };
+        let _guest = (status == JNI_OK).then(|| Guest(vm))?;
+        Some(work(Self(env.cast())))
+    }
+
     /// Makes room for so many more [`Local`]s than the 16 that there always is.
     pub fn reserve(self, locals: i32) -> Outcome<()> {
         if jni!(self, EnsureLocalCapacity, locals) == JNI_OK { Ok(()) } else { self.checked(()) }

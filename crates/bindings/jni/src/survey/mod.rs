@@ -20,7 +20,8 @@ use crate::{
 use pools::{Arrays, Sharing};
 use std::{borrow::Cow, sync::Arc};
 use trefoil_ir::{Constant, Type};
-use trefoil_jvm::{Held, Shape, descriptor::Name};
+use trefoil_jvm::{Channel, ENSEMBLE, Held, Shape, descriptor::Name};
+use trefoil_runtime::Pipe;
 
 /// The most objects that are known individually.
 const MAX_OBJECTS: usize = 4096;
@@ -37,6 +38,8 @@ pub struct Census {
     pub pools: Vec<Pool>,
     /// Of the kept arrays that were met.
     pub keepers: Vec<Arc<Keeper>>,
+    /// Of the shape's channels.
+    pub pipes: Vec<Arc<Pipe>>,
 }
 
 pub enum Input {
@@ -164,6 +167,18 @@ impl Surveyor<'_, '_> {
         Ok(match &*view {
             View::Array(ty) => return self.held_array(object, ty, is_constant),
             View::Text => Held::Text(self.env.text(&object).into()),
+            View::Channel => {
+                let ((pipe, item), Census { pipes, shape, .. }) =
+                    (crate::channel::open_up(self.env, &object)?, &mut self.census);
+                Held::Channel(pipes.iter().position(|known| Arc::ptr_eq(known, &pipe)).unwrap_or_else(|| {
+                    // Only locales keep a channel on a chip, and other programs should not compile again for its state.
+                    let is_for_locales = matches!(self.views.first().map(|view| &**view), Some(View::Object(class, _)) if &**class == ENSEMBLE);
+                    let capacity = pipe.capacity_if_unused().filter(|_| is_for_locales).unwrap_or(0);
+                    shape.channels.push(Channel { item, capacity });
+                    pipes.push(pipe);
+                    pipes.len() - 1
+                }))
+            }
             View::Foreign(words) => Held::Foreign(words.clone()),
             View::Object(..) if self.views.len() >= MAX_OBJECTS => {
                 Held::Foreign(format!("more than {MAX_OBJECTS} objects that are not in arrays").into())

@@ -150,6 +150,7 @@ impl Surveyor<'_, '_> {
             (_, None) => Content::Array(declared.clone()),
             (_, Some(View::Array(ty))) => Content::Array(ty.clone()),
             (Some(text), Some(View::Text)) => Content::Text(self.env.text(text).into()),
+            (_, Some(View::Channel)) => Content::Foreign("a channel that stands in an array".into()),
             (_, Some(View::Foreign(words))) => Content::Foreign(words.clone()),
             (_, Some(View::Object(class, _))) if around.contains(class) || around.len() >= MAX_DEPTH => {
                 Content::Foreign(

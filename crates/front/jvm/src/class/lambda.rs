@@ -85,6 +85,7 @@ impl Lambda {
             code: Some(Code { instrs, ..Code::default() }),
             file: None,
             is_hidden: true,
+            marks: Default::default(),
             flow: OnceLock::new(),
         }
     }

@@ -90,7 +90,17 @@ pub struct Method {
     pub(crate) file: Option<Arc<Source>>,
     /// Whether stack traces leave it out.
     pub(crate) is_hidden: bool,
+    pub(crate) marks: Marks,
     pub(crate) flow: OnceLock<trefoil_ir::Result<Arc<Flow>>>,
+}
+
+/// What Trefoil's annotations say of a method.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Marks {
+    /// Whether it runs on the host, and then whether it may write its arrays.
+    pub host: Option<bool>,
+    /// How many copies of it a circuit has.
+    pub instances: Option<i32>,
 }
 
 impl Declared {

@@ -1,6 +1,8 @@
 //! Reads a class file, with `noak`.
 
-use super::{Class, Code, Declared, Instr, Member, Method, Reach, SWITCH_TABLE, Scope, decode::Decoder};
+use super::{
+    Class, Code, Declared, Instr, Marks, Member, Method, Reach, SWITCH_TABLE, Scope, decode::Decoder,
+};
 use crate::descriptor::{Name, Signature, is_type, is_wide};
 use noak::{
     AccessFlags, MStr,
@@ -9,8 +11,9 @@ use noak::{
         self, Attribute, DecodeMany,
         attributes::{
             self, BootstrapMethods, ConstantValue, LocalVariableTable, MethodParameters,
-            RuntimeInvisibleTypeAnnotations, RuntimeVisibleTypeAnnotations, SourceFile,
-            annotations::TargetInfo,
+            RuntimeInvisibleTypeAnnotations, RuntimeVisibleAnnotations, RuntimeVisibleTypeAnnotations,
+            SourceFile,
+            annotations::{ElementValue, TargetInfo},
         },
         cpool::ConstantPool,
     },
@@ -21,6 +24,8 @@ use trefoil_ir::{Error, Loc, Result, Source};
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xba, 0xbe];
 const PARALLEL: &str = "Ltrefoil/Parallel;";
 
+const HOST: &str = "Ltrefoil/Host;";
+const INSTANCES: &str = "Ltrefoil/Instances;";
 const STRAY_MARK: (&str, &str) =
     ("`@Parallel` stands on something other than a loop's variable", "write `for (@Parallel int i = ...`");
 const TRY: (&str, &str) = ("`try` is not supported", "catch the exception around the call of the device");
@@ -149,8 +154,41 @@ fn read_method<'a>(decoder: &Decoder<'_, 'a>, id: Member, method: &reader::Metho
         _ => Reach::Package,
     };
     let is_synthetic = flags.contains(AccessFlags::SYNTHETIC);
-    let flow = OnceLock::new();
-    Ok(Method { id, is_static, is_synthetic, param_names, reach, code, file: None, is_hidden: false, flow })
+    let (flow, marks) = (OnceLock::new(), read_marks(pool, method)?);
+    Ok(Method {
+        id,
+        is_static,
+        is_synthetic,
+        param_names,
+        reach,
+        code,
+        file: None,
+        is_hidden: false,
+        marks,
+        flow,
+    })
+}
+
+fn read_marks<'a>(pool: &ConstantPool<'a>, method: &reader::Method<'a>) -> Reading<Marks> {
+    let (table, mut marks) =
+        (method.attributes().find_attribute::<RuntimeVisibleAnnotations>(pool)?, Marks::default());
+    for annotation in table.iter().flat_map(|table| table.annotations()) {
+        let annotation = annotation?;
+        // Each of the two has one element.
+        let element =
+            || match annotation.pairs().into_iter().next().transpose()?.map(|pair| pair.value().clone()) {
+                Some(ElementValue::Boolean(index) | ElementValue::Int(index)) => {
+                    Reading::Ok(Some(pool.get(index)?.value))
+                }
+                _ => Ok(None),
+            };
+        match pool.retrieve(annotation.type_())? {
+            ty if ty == HOST => marks.host = Some(element()? != Some(0)),
+            ty if ty == INSTANCES => marks.instances = element()?,
+            _ => {}
+        }
+    }
+    Ok(marks)
 }
 
 fn read_code<'a>(decoder: &Decoder<'_, 'a>, id: &Member, raw: &attributes::Code<'a>) -> Reading<Code> {

@@ -1,7 +1,8 @@
 //! Calls, which are all inlined.
 
 use super::{
-    Frame, Lowerer, Lowering,
+    CHANNEL, Frame, Lowerer, Lowering,
+    tasks::{ENSEMBLE, TASKS},
     value::{Choice, Kind, Origin, Val},
 };
 use crate::{
@@ -28,6 +29,11 @@ impl Lowerer<'_, '_> {
         let params = Signature::of(&method.descriptor).params;
         for (argument, ty) in arguments.iter_mut().rev().zip(params.iter().rev()) {
             *argument = self.typed(argument.clone(), scalar(ty))?;
+        }
+        match (&*method.class, &*method.name) {
+            (TASKS, _) | (ENSEMBLE, "within") => return self.task_method(method, &arguments).map(|()| None),
+            (CHANNEL, _) => return self.channel_method(method, &arguments),
+            _ => {}
         }
         match how {
             Invocation::Static => match self.inlinable(method)? {
@@ -114,6 +120,10 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn inline(&mut self, method: &Arc<Method>, arguments: Vec<Val>) -> Lowering<Option<Val>> {
         let name = || format!("`{}.{}`", simple(&method.id.class), method.spelled());
+        if let Some(may_write) = method.marks.host {
+            return self.call_host(method, may_write, &arguments);
+        }
+        self.note_in_task(method)?;
         if method.code.is_none() {
             return self
                 .refuse(format!("this calls {}, which is native or abstract", name()), "write it in Java");

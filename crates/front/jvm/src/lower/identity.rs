@@ -91,7 +91,7 @@ impl Lowerer<'_, '_> {
         Ok(self.compare(Compare::Eq, first, second))
     }
 
-    fn are_same_arrays(&mut self, a: &Array, b: &Array) -> Lowering<Value> {
+    pub(super) fn are_same_arrays(&mut self, a: &Array, b: &Array) -> Lowering<Value> {
         let both = || a.origins.intersection(&b.origins);
         if both().next().is_none() {
             return Ok(self.b.literal(false));

@@ -138,9 +138,9 @@ impl Lowerer<'_, '_> {
         outline
     }
 
-    /// Starts a cell, which lasts to the end of the program or of this parallel iteration.
+    /// Starts a cell, which lasts to the end of the program, or of this parallel iteration or task.
     pub(super) fn new_cell(&mut self, name: Name, val: Val) -> Home {
-        let cell = self.homes.add(self.parallel_depth, name);
+        let cell = self.homes.add(self.parallel_depth.max(self.tasks.depth()), name);
         self.set_cell(cell, val);
         cell
     }

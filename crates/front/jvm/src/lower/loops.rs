@@ -29,7 +29,7 @@ impl Lowerer<'_, '_> {
     pub(super) fn repeat(&mut self, header: usize, found: &Loop, next: Option<Target>) -> Lowering {
         let id = (self.frame().method.id.clone(), header);
         if let Some(counted) =
-            found.counted.as_ref().filter(|_| found.is_parallel || !self.uncounted.contains(&id))
+            found.counted.as_ref().filter(|_| found.is_parallel || !self.lessons.uncounted.contains(&id))
         {
             let (first_read, first_write, first_home) =
                 (self.reads.len(), self.writes.len(), self.homes.next());
@@ -50,7 +50,7 @@ impl Lowerer<'_, '_> {
                 read.iter().any(|read| read == written || read.is_made() && written.is_made())
             };
             if has_effects || !found.is_parallel && self.writes[first_write..].iter().any(changes_bound) {
-                self.uncounted.insert(id);
+                self.lessons.uncounted.insert(id);
             }
             if trips.is_some() {
                 return self.jump(counted.exit, next);

@@ -6,11 +6,13 @@
 mod arithmetic;
 mod arrays;
 mod calls;
+mod channels;
 mod conditions;
 mod control;
 mod dynamic;
 mod faults;
 mod homes;
+mod host;
 mod identity;
 mod jdk;
 mod joins;
@@ -20,8 +22,12 @@ mod number;
 mod objects;
 mod step;
 mod tables;
+mod tasks;
 mod text;
 mod value;
+
+pub use channels::CHANNEL;
+pub use tasks::ENSEMBLE;
 
 use crate::{
     class::{Invocation, Library, Loader, Member, Method},
@@ -76,16 +82,16 @@ pub fn lower(
     needs: &mut Needs,
     outputs: &mut Outputs,
 ) -> Result<Option<Function>> {
-    let mut uncounted = HashSet::new();
+    let mut lessons = Lessons::default();
     loop {
-        let (needs_before, uncounted_before) = (needs.clone(), uncounted.len());
-        let mut lowerer = Lowerer::new(job, library, loader, needs, &mut uncounted);
+        let (needs_before, lessons_before) = (needs.clone(), lessons.count());
+        let mut lowerer = Lowerer::new(job, library, loader, needs, &mut lessons);
         let outcome = lowerer.entry();
         let Lowerer { b, outputs: made, loc, .. } = lowerer;
         *outputs = made;
         match outcome {
             _ if *needs != needs_before => return Ok(None),
-            _ if uncounted.len() != uncounted_before => {}
+            _ if lessons.count() != lessons_before => {}
             Ok(results) => {
                 let mut function = b.finish(&results);
                 function.loc = loc;
@@ -125,14 +131,28 @@ fn reached<T>(outcome: Lowering<T>) -> Lowering<Option<T>> {
 /// A loop, by its method and its first block.
 type LoopId = (Member, usize);
 
+/// What a pass finds out too late, and so leaves for the next.
+#[derive(Default)]
+struct Lessons {
+    /// The loops that seem to count, but whose bound may change.
+    uncounted: HashSet<LoopId>,
+    /// The channels of the shape of which locales have both ends.
+    enclosed: HashSet<usize>,
+}
+
+impl Lessons {
+    fn count(&self) -> usize {
+        self.uncounted.len() + self.enclosed.len()
+    }
+}
+
 struct Lowerer<'a, 'l> {
     b: Builder,
     job: &'a Job<'a>,
     library: &'a mut Library,
     loader: &'a mut Loader<'l>,
     needs: &'a mut Needs,
-    /// The loops that seem to count, but whose bound may change.
-    uncounted: &'a mut HashSet<LoopId>,
+    lessons: &'a mut Lessons,
     outputs: Outputs,
     /// The first place in the user's code.
     loc: Loc,
@@ -154,6 +174,10 @@ struct Lowerer<'a, 'l> {
     /// The depth of the innermost parallel loop's body, or 0.
     parallel_depth: usize,
     open_loops: usize,
+    tasks: tasks::Tasks,
+    /// The channels of the shape that have been used, and the parameter for host functions.
+    given: HashMap<usize, Value>,
+    call_number: Option<Value>,
     /// What the code so far may read and write, in order.
     reads: Vec<Origin>,
     writes: Vec<Origin>,
@@ -180,7 +204,7 @@ impl<'a, 'l> Lowerer<'a, 'l> {
         library: &'a mut Library,
         loader: &'a mut Loader<'l>,
         needs: &'a mut Needs,
-        uncounted: &'a mut HashSet<LoopId>,
+        lessons: &'a mut Lessons,
     ) -> Self {
         let mut b = Builder::new(job.name, Loc::default());
         let inputs: Vec<Value> = job.shape.inputs.iter().map(|&ty| b.param(ty, ty.is_array())).collect();
@@ -191,8 +215,8 @@ impl<'a, 'l> Lowerer<'a, 'l> {
             library,
             loader,
             needs,
-            uncounted,
-            outputs: Outputs::default(),
+            lessons,
+            outputs: Outputs { ends: vec![[false; 2]; job.shape.channels.len()], ..Outputs::default() },
             loc: Loc::default(),
             inputs,
             frames: Vec::new(),
@@ -205,6 +229,9 @@ impl<'a, 'l> Lowerer<'a, 'l> {
             fitting: HashSet::new(),
             parallel_depth: 0,
             open_loops: 0,
+            tasks: Default::default(),
+            given: HashMap::new(),
+            call_number: None,
             reads: Vec::new(),
             writes: Vec::new(),
             arrays_made: 0,
@@ -246,7 +273,8 @@ impl<'a, 'l> Lowerer<'a, 'l> {
     fn locate(&mut self, at: usize) {
         self.frame_mut().at = at;
         let method = &self.frame().method;
-        if method.is_hidden || crate::class::is_in_jdk(&method.id.class) {
+        let class = &method.id.class;
+        if method.is_hidden || crate::class::is_in_jdk(class) || class.starts_with(ENSEMBLE) {
             return;
         }
         let loc = method.loc(at);

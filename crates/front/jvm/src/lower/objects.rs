@@ -21,6 +21,7 @@ impl Lowerer<'_, '_> {
             Held::Null => self.plain(Kind::Null),
             Held::Text(text) => self.constant_text(text),
             &Held::Object(object) => self.plain(Kind::Known(object)),
+            &Held::Channel(position) => self.plain(Kind::Given(position)),
             Held::Foreign(what) => self.plain(Kind::Foreign(what.clone())),
             &Held::Array { pool, start, length } => {
                 let array = self.pooled(pool, start.map(|input| self.inputs[input]), Err(length));
@@ -158,6 +159,10 @@ impl Lowerer<'_, '_> {
                 let help = "use arrays, records and classes of your own, and lambdas that are serializable or stand in the program";
                 self.refuse(format!("this uses {what}"), help)
             }
+            Kind::Channel(_) | Kind::Given(_) => self.refuse(
+                "this use of a channel is not supported",
+                "keep it in a variable or a field of its own",
+            ),
             Kind::Exception(..) => {
                 self.refuse("this uses an exception for more than to throw it", "only throw it")
             }

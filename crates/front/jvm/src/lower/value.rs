@@ -56,6 +56,12 @@ pub(super) enum Kind {
     TextBuilder(Template),
     /// The arguments for this constructor, which these calls lead to.
     Exception(Member, Vec<Call>),
+    /// The `Tasks` of the scope with this number.
+    Scope(usize),
+    /// A channel for this class that the program has made. The `u32` that stands for it.
+    Channel(Name),
+    /// The channel at this position of the shape's.
+    Given(usize),
     /// `System.out`
     Out,
     /// The class object of a type.
@@ -190,6 +196,8 @@ impl Lowerer<'_, '_> {
             Kind::Exception(constructor, _) => &constructor.class,
             Kind::Text(_) => STRING,
             Kind::TextBuilder(_) => "java/lang/StringBuilder",
+            Kind::Scope(_) => super::tasks::TASKS,
+            Kind::Channel(_) | Kind::Given(_) => super::CHANNEL,
             Kind::Out => "java/io/PrintStream",
             Kind::Class(_) => "java/lang/Class",
             Kind::Null | Kind::Foreign(_) => return None,

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -52,7 +53,7 @@ public final class Device implements AutoCloseable {
 
     private Device(long handle) {
         this.handle = handle;
-        Handles.freeDeviceWith(this, handle);
+        Handles.freeWith(this, handle);
         name = Native.name(handle);
     }
 
@@ -161,6 +162,46 @@ public final class Device implements AutoCloseable {
         }
     }
 
+    /** {@return which of the processes that make up an {@code mpi} device this is, from 0; on other devices 0} */
+    public int rank() {
+        try {
+            return Native.rank(handle);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /** {@return how many processes make up an {@code mpi} device; on other devices 1} */
+    public int ranks() {
+        try {
+            return Native.ranks(handle);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /**
+     * Makes a channel from one rank to another. All ranks call this. One sends and closes, and one receives.
+     *
+     * @param <T> the items' type
+     * @param sender the rank that sends
+     * @param receiver the rank that receives
+     * @param item as for {@link Channel#of}
+     * @param capacity as for {@link Channel#of}
+     * @return the channel, on those two ranks
+     * @throws IllegalArgumentException if there is no such rank
+     */
+    public <T> Optional<Channel<T>> channelBetween(int sender, int receiver, Class<T> item, int capacity) {
+        Channel.check(item, capacity);
+        for (int end : new int[] {sender, receiver}) {
+            if (end < 0 || end >= ranks()) {
+                throw new IllegalArgumentException("there is no rank " + end + ": `" + name + "` has " + ranks());
+            }
+        }
+        Channel<T> channel = new Channel<>(item, Native.connect(handle, sender, receiver, capacity));
+        return rank() == sender || rank() == receiver ? Optional.of(channel) : Optional.empty();
+    }
+
     /**
      * Translates a program without running it.
      *
@@ -191,6 +232,14 @@ public final class Device implements AutoCloseable {
     @Override
     public String toString() {
         return "Device[" + name + "]";
+    }
+
+    boolean takesLocale(String locale) {
+        try {
+            return Native.takesLocale(handle, locale);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     void forget(Kept arrays) {

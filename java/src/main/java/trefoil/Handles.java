@@ -3,6 +3,7 @@ package trefoil;
 import java.lang.ref.PhantomReference;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
+import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
@@ -27,7 +28,8 @@ final class Handles {
         return (returns ? COMPUTATIONS : PROGRAMS).get(Objects.requireNonNull(program, "program").getClass());
     }
 
-    static void freeDeviceWith(Device owner, long handle) {
+    /** The class of the owner says what the handle stands for. */
+    static void freeWith(Object owner, long handle) {
         add(new Tie(owner, handle));
     }
 
@@ -40,19 +42,24 @@ final class Handles {
 
     private static final class Tie extends PhantomReference<Object> {
         private final long handle;
-        private final boolean isDevice;
+        private final Class<?> kind;
 
         Tie(Object owner, long handle) {
             super(owner, ORPHANS);
             this.handle = handle;
-            isDevice = owner instanceof Device;
+            // A user's subclass must not be kept from being unloaded.
+            if (owner instanceof Locale) kind = Locale.class;
+            else kind = owner instanceof ByteBuffer ? ByteBuffer.class : owner.getClass();
         }
 
         void free() {
             synchronized (TIES) {
                 TIES.remove(this);
             }
-            if (isDevice) Native.freeDevice(handle);
+            if (kind == Device.class) Native.freeDevice(handle);
+            else if (kind == Channel.class) Native.freePipe(handle);
+            else if (kind == Locale.class) Native.freeSite(handle);
+            else if (kind == ByteBuffer.class) Native.freeMemory(handle);
             else Native.freeProgram(handle);
         }
     }

@@ -1,5 +1,7 @@
 package trefoil;
 
+import java.nio.ByteBuffer;
+
 /** The functions of {@code crates/bindings/jni}. {@link NativeLibrary#load} comes before any of them. */
 final class Native {
     private Native() {}
@@ -16,6 +18,12 @@ final class Native {
     static native String name(long device);
 
     static native long[] stats(long device);
+
+    static native int rank(long device);
+
+    static native int ranks(long device);
+
+    static native boolean takesLocale(long device, String name);
 
     /** Makes later calls fail. The handle stays valid until {@link #freeDevice}. */
     static native void close(long device);
@@ -41,4 +49,35 @@ final class Native {
 
     /** Copies the arrays out, and frees the handle even if that fails. */
     static native void release(long kept);
+
+    static native long newPipe(int capacity);
+
+    static native long connect(long device, int sender, int receiver, int capacity);
+
+    /** Gives 0 if the channel is closed, 1 if the item has gone, and 2 after a short wait in vain. */
+    static native int send(long pipe, long[] words);
+
+    /** Answers as {@link #send} does. */
+    static native int receive(long pipe, long[] words);
+
+    static native void closeEnd(long pipe, boolean isReceiver);
+
+    static native void freePipe(long pipe);
+
+    static native Place machine();
+
+    static native long openSite(String name);
+
+    static native void bindThread(long site);
+
+    static native void freeSite(long site);
+
+    static native long allocate(long site, int bytes);
+
+    static native ByteBuffer buffer(long memory);
+
+    /** Gives the pages back. The buffer stays safe to use until {@link #freeMemory}. */
+    static native void closeMemory(long memory);
+
+    static native void freeMemory(long memory);
 }

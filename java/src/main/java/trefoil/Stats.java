@@ -38,9 +38,15 @@ public final class Stats {
         return totals[5];
     }
 
+    /** {@return the bytes that this rank of {@code mpi} has sent to others} */
+    public long bytesToRanks() {
+        return totals[6];
+    }
+
     @Override
     public String toString() {
         return "Stats[compiles=" + compiles() + ", launches=" + launches() + ", bytesToDevice=" + bytesToDevice()
-                + ", bytesToHost=" + bytesToHost() + ", peakBytes=" + peakBytes() + ", cycles=" + cycles() + "]";
+                + ", bytesToHost=" + bytesToHost() + ", peakBytes=" + peakBytes() + ", cycles=" + cycles()
+                + ", bytesToRanks=" + bytesToRanks() + "]";
     }
 }

@@ -11,6 +11,7 @@ import java.lang.invoke.SerializedLambda;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /** What the native library asks of Java. */
 final class Upcalls {
@@ -76,6 +77,10 @@ final class Upcalls {
         if (to == null) return from.clone();
         System.arraycopy(from, 0, to, 0, from.length);
         return to;
+    }
+
+    static long[] primitives(Object value) {
+        return Items.of(Objects.requireNonNull(value, Items.IS_NULL).getClass()).takeApart(value);
     }
 
     static void printPending(long lines) {

@@ -1,0 +1,51 @@
+//! The pipe behind a `Channel`.
+
+use crate::{
+    exports::Handle,
+    failure::Outcome,
+    jni::{Argument, Env, Local, Object},
+};
+use std::{sync::Arc, time::Duration};
+use trefoil_ir::Scalar;
+use trefoil_jvm::{CHANNEL, descriptor::Name};
+use trefoil_runtime::{Pipe, block_for};
+
+/// How long Java's side goes without a look at its thread's interrupt.
+const NAP: Duration = Duration::from_millis(20);
+
+/// What `Native.send` and `Native.receive` return.
+const CLOSED: i32 = 0;
+const DONE: i32 = 1;
+const AGAIN: i32 = 2;
+
+pub fn send(env: Env, pipe: &Pipe, words: &Object) -> Outcome<i32> {
+    let item = env.words(words)?;
+    Ok(block_for(NAP, || pipe.poll_send(&item)).map_or(AGAIN, |is_sent| if is_sent { DONE } else { CLOSED }))
+}
+
+pub fn receive(env: Env, pipe: &Pipe, words: &Object) -> Outcome<i32> {
+    match block_for(NAP, || pipe.poll_receive()) {
+        Some(Some(mut item)) => {
+            item.resize(env.length(words) as usize, 0);
+            env.set_region(words, Scalar::I64, 0, bytemuck::cast_slice(&item)).map(|()| DONE)
+        }
+        Some(None) => Ok(CLOSED),
+        None => Ok(AGAIN),
+    }
+}
+
+/// The pipe of a `Channel`, and the class of its items.
+pub fn open_up(env: Env, channel: &Object) -> Outcome<(Arc<Pipe>, Name)> {
+    let class = env.class_of(channel);
+    let handle = env.number_in(channel, env.field(&class, "handle", "J", false)?, Scalar::I64);
+    let item = env.reference_in(channel, env.field(&class, "itemClass", "Ljava/lang/String;", false)?);
+    let pipe = Handle::<Arc<Pipe>>::from_bits(handle.bits()).get().clone();
+    Ok((pipe, env.text(&item.expect("the field is final")).into()))
+}
+
+/// A new `Channel` over a pipe. `find` gives a class by its name.
+pub fn wrap(env: Env, pipe: Arc<Pipe>, item: &str, find: impl Fn(&str) -> Outcome<Local>) -> Outcome<Local> {
+    let (class, item) = (find(CHANNEL)?, find(item)?);
+    let constructor = env.method(&class, "<init>", "(Ljava/lang/Class;J)V", false)?;
+    env.construct(&class, constructor, &[(&*item).into(), Argument::Number(Handle::new(pipe).bits().into())])
+}
