@@ -9,6 +9,7 @@ mod mpi;
 pub use auto::{Auto, Candidate, Policy};
 pub use mpi::open_rank;
 pub use trefoil_cpu::{has_llvm, offer_llvm};
+pub use trefoil_mpi::give_signals_back;
 
 use gpu::{BACK_ENDS, BackEnd, CUDA, OPENCL};
 use std::sync::Arc;

@@ -51,9 +51,8 @@ fn no_device_stands_in_for_one_that_is_missing() {
         "opencl:99",
         "fpga,platform=zcu102,path=/nowhere",
         "simd",
-        "mpi,each=cpu",
+        "mpi,each=cuda:99",
         "auto,among=cuda:99",
-        "cpu,node=0",
     ] {
         assert!(matches!(refusal(name), Error::Unavailable(_)), "{name}");
     }
@@ -74,5 +73,18 @@ fn the_list_says_what_is_here_and_why_the_rest_is_not() {
             assert_eq!(open(&format!("{kind}:{index}")).unwrap().describe().unwrap(), line);
         }
         assert!(matches!(refusal(&format!("{kind}:{}", lines.lines().count())), Error::Unavailable(_)));
+    }
+}
+
+#[test]
+fn a_place_that_is_not_here_is_refused() {
+    for (name, complaint) in [
+        ("cpu,node=4096", "a node with cores for this process"),
+        ("cpu,cores=0-60000", "numbers and ranges joined by `+`"),
+        ("cpu,cores=1-0", "numbers and ranges joined by `+`"),
+        ("mpi,each=mpi", "but not `auto` or `mpi`"),
+    ] {
+        let error = refusal(name).to_string();
+        assert!(error.contains(complaint), "{error}");
     }
 }

@@ -170,3 +170,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/arrays.md")]
 struct Arrays;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tasks.md")]
+struct Tasks;

@@ -38,6 +38,12 @@ pub fn join() -> Result<Arc<Mail>> {
     ))
 }
 
+/// Undoes what loading MPI's library has done to signals, for a process that handles them itself, as a JVM does.
+pub fn give_signals_back() {
+    #[cfg(feature = "system")]
+    system::give_signals_back();
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -40,6 +40,20 @@ pub fn join() -> Result<Arc<Mail>> {
     JOB.get_or_init(start).as_ref().map(|job| job.mail.clone()).map_err(Error::clone)
 }
 
+/// Many MPIs link to UCX, which takes these signals as it is loaded.
+pub fn give_signals_back() {
+    // SAFETY: the name ends with a zero.
+    let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"ucs_debug_disable_signal".as_ptr()) };
+    // SAFETY: `ucs/debug/debug.h` declares it so. It restores the handler that was there before.
+    let restore =
+        unsafe { std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(libc::c_int)>>(function) };
+    if let Some(restore) = restore {
+        [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGHUP]
+            .into_iter()
+            .for_each(|signal| restore(signal));
+    }
+}
+
 fn start() -> Result<Job> {
     if environment::is_finalized() {
         return Err(Error::Unavailable("this program has finalised MPI already".into()));

@@ -78,6 +78,7 @@ fn guarded<T: Default>(env: Env, work: impl FnOnce() -> Outcome<T>) -> T {
 
 #[unsafe(no_mangle)]
 extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _: *mut c_void) -> i32 {
+    trefoil_devices::give_signals_back();
     Env::introduce(vm);
     JNI_VERSION_1_8
 }

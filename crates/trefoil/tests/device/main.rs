@@ -13,6 +13,7 @@ mod lineup;
 mod memory;
 mod observing;
 mod order;
+mod places;
 mod process;
 mod reruns;
 mod schedules;

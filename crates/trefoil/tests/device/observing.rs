@@ -91,6 +91,50 @@ fn the_trace_is_json_with_compiles_copies_and_launches() {
     }
 }
 
+#[kernel(instances = 3)]
+fn clear(block: &mut [u32]) {
+    block.fill(0);
+}
+
+#[kernel]
+fn clear_blocks(data: &mut [u32]) {
+    trefoil::scope(|tasks| {
+        for block in data.chunks_mut(200) {
+            tasks.spawn(move || clear(block));
+        }
+    });
+}
+
+/// The next test runs this one.
+#[test]
+fn tasks_run_on_a_chip() -> Result<()> {
+    let mut data = [1; 1400];
+    clear_blocks::run(&trefoil::Device::open("fpga,link=netlist")?, &mut data)?;
+    assert_eq!(data, [0; 1400]);
+    Ok(())
+}
+
+#[test]
+fn the_trace_has_a_line_for_each_accelerator() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("trace.json");
+    outcome(command("observing::tasks_run_on_a_chip").env("TREFOIL_TRACE", &file).output().unwrap()).unwrap();
+    let events: Vec<Value> = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let is_line = |event: &&Value| event["args"]["name"].as_str().is_some_and(|name| name.contains("clear "));
+    let mut counts = Vec::new();
+    for line in events.iter().filter(is_line) {
+        let tasks = events.iter().filter(|event| event["ph"] == "X" && event["tid"] == line["tid"]);
+        let times: Vec<_> = tasks.map(|task| ["ts", "dur"].map(|key| task[key].as_f64().unwrap())).collect();
+        assert!(
+            times.windows(2).all(|pair| pair[0][1] > 0.0 && pair[0][0] + pair[0][1] <= pair[1][0]),
+            "{times:?}"
+        );
+        counts.push(times.len());
+    }
+    counts.sort_unstable();
+    assert_eq!(counts, [2, 2, 3], "{events:?}");
+}
+
 #[test]
 fn a_trace_that_cannot_be_written_costs_only_a_warning() {
     let folder = tempfile::tempdir().unwrap();

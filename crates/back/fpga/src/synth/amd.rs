@@ -22,16 +22,7 @@ impl Synthesis<'_> {
         lines.push(self.write("package.tcl", &script)?);
         lines.push(self.write("kernel.xml", &self.kernel_description(&masters))?);
         if self.goal > Goal::Hdl {
-            let cells = self.yosys(&format!(
-                "read_verilog {name}.v\nsynth_xilinx -family xcup -flatten -noiopad -noclkbuf -top {name}"
-            ))?;
-            // The larger RAMs take all eight tables of a slice, and the others four at most.
-            let large_rams = cells(&["RAM32M16", "RAM64M8"]);
-            let luts = cells(&["LUT", "SRL"])
-                + 8 * large_rams
-                + 4 * (cells(&["RAM"]) - cells(&["RAMB"]) - large_rams);
-            let (flip_flops, multipliers, blocks) =
-                (cells(&["FD"]), cells(&["DSP"]), cells(&["RAMB18"]) + 2 * cells(&["RAMB36"]));
+            let [luts, flip_flops, multipliers, blocks] = self.area_on_amd(name)?;
             lines.push(format!("area: {luts} LUTs, {flip_flops} flip-flops, {multipliers} multipliers, {blocks} blocks of RAM"));
             lines.push(format!(
                 "clock: scheduled for {} MHz; only Vivado can tell what it reaches",
@@ -39,6 +30,18 @@ impl Synthesis<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// The LUTs, flip-flops, multipliers and blocks of RAM of a module, which stands in a file of its name.
+    pub(crate) fn area_on_amd(&self, name: &str) -> Result<[u64; 4]> {
+        let cells = self.yosys(&format!(
+            "read_verilog {name}.v\nsynth_xilinx -family xcup -flatten -noiopad -noclkbuf -top {name}"
+        ))?;
+        // The larger RAMs take all eight tables of a slice, and the others four at most.
+        let large_rams = cells(&["RAM32M16", "RAM64M8"]);
+        let luts =
+            cells(&["LUT", "SRL"]) + 8 * large_rams + 4 * (cells(&["RAM"]) - cells(&["RAMB"]) - large_rams);
+        Ok([luts, cells(&["FD"]), cells(&["DSP"]), cells(&["RAMB18"]) + 2 * cells(&["RAMB36"])])
     }
 
     /// What Vitis wants to know of a kernel.

@@ -1,13 +1,24 @@
 //! Other tools on the Verilog and the VHDL.
 
 use super::{assert_right, circuit, has_tool, program, simulated};
-use crate::{Fpga, Platform, board::board, simulation::recording::Recording, tool};
+use crate::{Fpga, Goal, Platform, Synthesis, board::board, simulation::recording::Recording, tool};
 use std::{fmt::Write, fs, process::Command};
 use trefoil_netlist::{Module, verilog};
 use trefoil_runtime::Spec;
 
-const KERNELS: [&str; 9] =
-    ["medley", "stencil", "uneven", "row_sums", "histogram", "gather", "mirror", "turn", "search"];
+const KERNELS: [&str; 11] = [
+    "medley",
+    "stencil",
+    "uneven",
+    "row_sums",
+    "histogram",
+    "gather",
+    "mirror",
+    "turn",
+    "search",
+    "blocks",
+    "relay",
+];
 
 #[test]
 fn verilator_has_no_warning() {
@@ -31,6 +42,31 @@ fn verilator_has_no_warning() {
             Ok(String::new())
         );
     }
+}
+
+#[test]
+fn the_manager_of_five_accelerators_is_small() {
+    if !has_tool("yosys") {
+        return;
+    }
+    let (folder, text) = (tempfile::tempdir().unwrap(), circuit("fpga", &program("blocks")).verilog());
+    let modules = text.lines().filter_map(|line| line.strip_prefix("module ")?.split([' ', '(']).next());
+    let [manager] = modules.filter(|name| name.ends_with("_manager")).collect::<Vec<_>>()[..] else {
+        panic!("{text}")
+    };
+    fs::write(folder.path().join(format!("{manager}.v")), &text).unwrap();
+    let (circuit, platform) = (&circuit("fpga", &program("blocks")), &Platform::find("sim").unwrap());
+    let synthesis = Synthesis {
+        circuit,
+        platform,
+        folder: folder.path(),
+        goal: Goal::Area,
+        seed: 1,
+        progress: &|_, _| {},
+    };
+    let [luts, flip_flops, ..] = synthesis.area_on_amd(manager).unwrap();
+    println!("{luts} LUTs, {flip_flops} flip-flops");
+    assert!((100..=2000).contains(&luts), "{luts} LUTs");
 }
 
 #[test]
@@ -116,6 +152,8 @@ fn ghdl_runs_the_vhdl_to_the_same_results() {
         ("scale", 41),
         ("mirror", 37),
         ("turn", 6),
+        ("blocks", 7),
+        ("relay", 9),
     ] {
         let (program, recording, memory) =
             (program(name), Recording::default(), Platform::find("zcu102").unwrap().memory);
