@@ -6,7 +6,7 @@ use crate::{
     jni::{Argument, Env, Local, Object},
 };
 use std::{sync::Arc, time::Duration};
-use trefoil_ir::Scalar;
+use trefoil_ir::{End, Scalar};
 use trefoil_jvm::{CHANNEL, descriptor::Name};
 use trefoil_runtime::{Pipe, block_for};
 
@@ -34,13 +34,20 @@ pub fn receive(env: Env, pipe: &Pipe, words: &Object) -> Outcome<i32> {
     }
 }
 
-/// The pipe of a `Channel`, and the class of its items.
+/// Says whether both ends were open.
+pub fn close(pipe: &Pipe, end: End) -> bool {
+    let was_open = !End::ALL.into_iter().any(|end| pipe.is_closed(end));
+    pipe.close(end);
+    was_open
+}
+
+/// The pipe of a `Channel` that a program holds, and the class of its items.
 pub fn open_up(env: Env, channel: &Object) -> Outcome<(Arc<Pipe>, Name)> {
     let class = env.class_of(channel);
     let handle = env.number_in(channel, env.field(&class, "handle", "J", false)?, Scalar::I64);
-    let item = env.reference_in(channel, env.field(&class, "itemClass", "Ljava/lang/String;", false)?);
+    let item = env.call(channel, env.method(&class, "lend", "()Ljava/lang/String;", false)?)?;
     let pipe = Handle::<Arc<Pipe>>::from_bits(handle.bits()).get().clone();
-    Ok((pipe, env.text(&item.expect("the field is final")).into()))
+    Ok((pipe, env.text(&item.expect("a class has a name")).into()))
 }
 
 /// A new `Channel` over a pipe. `find` gives a class by its name.

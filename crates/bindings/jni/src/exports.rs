@@ -137,7 +137,7 @@ natives! {
     }
     fn send(pipe: Handle<Arc<Pipe>>, words: Object) -> i32 { channel::send(env, pipe.get(), &words) }
     fn receive(pipe: Handle<Arc<Pipe>>, words: Object) -> i32 { channel::receive(env, pipe.get(), &words) }
-    fn closeEnd(pipe: Handle<Arc<Pipe>>, is_receiver: bool) -> () { pipe.get().close(End::ALL[usize::from(is_receiver)]); Ok(()) }
+    fn closeEnd(pipe: Handle<Arc<Pipe>>, is_receiver: bool) -> bool { Ok(channel::close(pipe.get(), End::ALL[usize::from(is_receiver)])) }
     fn freePipe(pipe: Handle<Arc<Pipe>>) -> () { drop(pipe.free()); Ok(()) }
 
     fn machine() -> Option<Object> { returned(places::describe(env, &trefoil_devices::machine())) }

@@ -25,18 +25,20 @@ public final class Channel<T> {
     private static final int DONE = 1;
     private static final int AGAIN = 2;
 
-    /** The native library reads these two. */
+    /** The native library reads this. */
     private final long handle;
-    private final String itemClass;
 
     private final Class<T> item;
     private final Items items;
+    /** Guards {@link #isBroken}. A user may lock the channel itself. */
+    private final Object lock = new Object();
+    /** Whether an exception has closed it. */
+    private boolean isBroken;
 
     Channel(Class<T> item, long handle) {
         this.handle = handle;
         Handles.freeWith(this, handle);
         this.item = item;
-        itemClass = item.getName().replace('.', '/');
         items = Items.of(item);
     }
 
@@ -74,6 +76,7 @@ public final class Channel<T> {
         try {
             int answer;
             while ((answer = Native.send(handle, words)) == AGAIN) Crew.checkWait();
+            if (answer != DONE) Crew.noteEnd(this);
             return answer == DONE;
         } finally {
             Reference.reachabilityFence(this);
@@ -91,6 +94,7 @@ public final class Channel<T> {
         try {
             int answer;
             while ((answer = Native.receive(handle, words)) == AGAIN) Crew.checkWait();
+            if (answer != DONE) Crew.noteEnd(this);
             return answer == DONE ? item.cast(items.putTogether(LongBuffer.wrap(words))) : null;
         } finally {
             Reference.reachabilityFence(this);
@@ -107,9 +111,36 @@ public final class Channel<T> {
         closeEnd(true);
     }
 
-    private void closeEnd(boolean isReceiver) {
+    /** Closes it, because a thread has failed. */
+    void breakOff() {
+        synchronized (lock) {
+            isBroken |= closeEnd(false);
+        }
+    }
+
+    /** Takes note that a program which holds it has failed. */
+    void noteFault() {
+        synchronized (lock) {
+            isBroken = true;
+        }
+    }
+
+    boolean isBroken() {
+        synchronized (lock) {
+            return isBroken;
+        }
+    }
+
+    /** The native library calls this for each channel that a program holds. It gives the items' internal name. */
+    private String lend() {
+        Crew.Call.hold(this);
+        return item.getName().replace('.', '/');
+    }
+
+    /** Says whether both ends were open. */
+    private boolean closeEnd(boolean isReceiver) {
         try {
-            Native.closeEnd(handle, isReceiver);
+            return Native.closeEnd(handle, isReceiver);
         } finally {
             Reference.reachabilityFence(this);
         }
@@ -117,6 +148,6 @@ public final class Channel<T> {
 
     @Override
     public String toString() {
-        return "Channel[" + itemClass.replace('/', '.') + "]";
+        return "Channel[" + item.getName() + "]";
     }
 }

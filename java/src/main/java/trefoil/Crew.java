@@ -1,21 +1,92 @@
 package trefoil;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ThreadFactory;
 
-/** Threads that end together. Once one has failed, none waits for a channel any more, nor do the threads of theirs. */
+/**
+ * Threads that end together. Once one has failed, none waits for a channel any more, nor do the threads of theirs, nor
+ * their calls on devices.
+ */
 final class Crew {
-    private static final ThreadLocal<Crew> CURRENT = new ThreadLocal<>();
+    private static final ThreadLocal<Member> CURRENT = new ThreadLocal<>();
 
-    private final Crew parent = CURRENT.get();
+    /** Whoever has made this crew, if that belongs to one too. */
+    private final Member parent = CURRENT.get();
     private final Runnable onFailure;
     private final List<Thread> threads = new ArrayList<>();
     private volatile boolean hasFailed;
-    /** The one that counts so far, and its place in the order. */
-    private Throwable failure;
-    private long failureRank = Long.MAX_VALUE;
+    private final List<Member> failed = new ArrayList<>();
+    /** What the calls of its threads, and of theirs, hold on devices. */
+    private final List<Channel<?>> lent = new ArrayList<>();
+
+    /** One thread's work. */
+    private final class Member {
+        final Crew crew = Crew.this;
+        final int position;
+        /** The last channel whose end it has met. */
+        volatile Channel<?> ended;
+        /** Null unless it is in a call on a device. */
+        Call call;
+        Throwable failure;
+
+        Member(int position) {
+            this.position = position;
+        }
+
+        /** Whether its failure may come from another's. A device closes its ends before it says why, so ask late. */
+        boolean isSequel() {
+            return failure instanceof CancellationException || ended != null && ended.isBroken();
+        }
+    }
+
+    /** A member's call on a device. It cannot look at the crew as it waits, so its channels are closed instead. */
+    static final class Call {
+        private final Member member;
+        /** The call whose host method makes this one. */
+        private final Call outer;
+        private final List<Channel<?>> channels = new ArrayList<>();
+
+        private Call(Member member) {
+            this.member = member;
+            outer = member.call;
+        }
+
+        /** Null if the thread belongs to no crew. */
+        static Call begin() {
+            Member member = CURRENT.get();
+            return member == null ? null : (member.call = new Call(member));
+        }
+
+        /** Takes note of a channel that the thread's call holds. */
+        static void hold(Channel<?> channel) {
+            Member own = CURRENT.get();
+            if (own == null || own.call == null || own.call.channels.contains(channel)) return;
+            own.call.channels.add(channel);
+            for (Member member = own; member != null; member = member.crew.parent) {
+                synchronized (member.crew) {
+                    member.crew.lent.add(channel);
+                    if (member.crew.hasFailed) channel.breakOff();
+                }
+            }
+        }
+
+        void end(boolean hasThrown) {
+            member.call = outer;
+            for (Channel<?> channel : channels) {
+                for (Member above = member; above != null; above = above.crew.parent) {
+                    synchronized (above.crew) {
+                        above.crew.lent.remove(channel);
+                    }
+                }
+            }
+            if (!hasThrown || channels.isEmpty()) return;
+            member.ended = channels.stream().filter(Channel::isBroken).findAny().orElse(null);
+            if (member.ended == null) channels.forEach(Channel::noteFault);
+        }
+    }
 
     Crew() {
         this(() -> {});
@@ -28,9 +99,15 @@ final class Crew {
     /** Ends the calling thread's wait, if that may be in vain. */
     static void checkWait() {
         if (Thread.currentThread().isInterrupted()) throw new CancellationException("the thread is interrupted");
-        for (Crew crew = CURRENT.get(); crew != null; crew = crew.parent) {
-            if (crew.hasFailed) throw new CancellationException("another task has failed");
+        for (Member member = CURRENT.get(); member != null; member = member.crew.parent) {
+            if (member.crew.hasFailed) throw new CancellationException("another task has failed");
         }
+    }
+
+    /** Takes note that the calling thread has met the end of a channel. */
+    static void noteEnd(Channel<?> channel) {
+        Member member = CURRENT.get();
+        if (member != null) member.ended = channel;
     }
 
     void start(Runnable work, ThreadFactory factory) {
@@ -46,24 +123,26 @@ final class Crew {
     }
 
     private void run(Runnable work, int position) {
-        Crew before = CURRENT.get();
-        CURRENT.set(this);
+        Member before = CURRENT.get(), member = new Member(position);
+        CURRENT.set(member);
         try {
             work.run();
         } catch (Throwable thrown) {
-            fail(thrown, position);
+            fail(member, thrown);
         } finally {
             CURRENT.set(before);
         }
     }
 
-    private synchronized void fail(Throwable thrown, int position) {
-        long rank = position + (thrown instanceof CancellationException ? 1L << 32 : 0);
-        if (rank < failureRank) {
-            failure = thrown;
-            failureRank = rank;
-        }
+    private synchronized void fail(Member member, Throwable thrown) {
+        member.failure = thrown;
+        failed.add(member);
+        stop();
+    }
+
+    private synchronized void stop() {
         hasFailed = true;
+        lent.forEach(Channel::breakOff);
         onFailure.run();
     }
 
@@ -77,12 +156,16 @@ final class Crew {
             } catch (InterruptedException interrupt) {
                 isInterrupted = true;
                 threads.forEach(Thread::interrupt);
-                onFailure.run();
+                stop();
             }
         }
         if (isInterrupted) Thread.currentThread().interrupt();
         synchronized (this) {
-            if (failure != null) Crew.<RuntimeException>rethrow(failure);
+            if (failed.isEmpty()) return;
+            Comparator<Member> order = Comparator.comparing(Member::isSequel);
+            Member first = failed.stream().min(order.thenComparing(member -> member.position)).orElseThrow();
+            if (first.ended != null) noteEnd(first.ended);
+            Crew.<RuntimeException>rethrow(first.failure);
         }
     }
 

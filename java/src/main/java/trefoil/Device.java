@@ -249,9 +249,14 @@ public final class Device implements AutoCloseable {
     }
 
     private Object execute(Object program, boolean returns) {
+        Crew.Call call = Crew.Call.begin();
+        boolean hasThrown = true;
         try {
-            return Native.run(handle, Handles.ofProgram(program, returns), program);
+            Object result = Native.run(handle, Handles.ofProgram(program, returns), program);
+            hasThrown = false;
+            return result;
         } finally {
+            if (call != null) call.end(hasThrown);
             Reference.reachabilityFence(this);
         }
     }

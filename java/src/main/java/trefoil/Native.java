@@ -60,7 +60,8 @@ final class Native {
     /** Answers as {@link #send} does. */
     static native int receive(long pipe, long[] words);
 
-    static native void closeEnd(long pipe, boolean isReceiver);
+    /** Says whether both ends were open. */
+    static native boolean closeEnd(long pipe, boolean isReceiver);
 
     static native void freePipe(long pipe);
 

@@ -102,7 +102,7 @@ public final class Platform implements AutoCloseable {
      */
     public synchronized void start() {
         checkIdle();
-        crew = new Crew(this::closeChannels);
+        crew = new Crew(() -> channels.forEach(Channel::breakOff));
         List<AcceleratableLocale> accelerated = new ArrayList<>();
         for (AcceleratableLocale locale : locales) {
             if (!locale.isInHardware()) {
@@ -135,16 +135,12 @@ public final class Platform implements AutoCloseable {
         synchronized (this) {
             isClosed = true;
         }
-        closeChannels();
+        channels.forEach(Channel::close);
         try {
             join();
         } finally {
             if (device != null) device.close();
         }
-    }
-
-    private void closeChannels() {
-        channels.forEach(Channel::close);
     }
 
     synchronized void checkIdle() {

@@ -39,7 +39,8 @@ public final class Tasks {
 
     /**
      * Runs a body, and returns when all its tasks have ended. Of several exceptions, that of the task which was spawned
-     * first is thrown. The first in time ends the others' waits for channels.
+     * first is thrown. The first in time ends the others' waits for channels, and closes those that their calls on
+     * devices hold. Exceptions that follow from that count last.
      *
      * @param body what spawns the tasks
      */

@@ -120,6 +120,28 @@ class ChannelTest {
         });
     }
 
+    @ParameterizedTest
+    @MethodSource("ways")
+    void anExceptionCrossesBetweenTasksAndTheirCallsOnDevices(String way) {
+        with(way, run -> {
+            int[] zero = new int[1];
+            Channel<Integer> in = Channel.of(Integer.class, 1), ready = Channel.of(Integer.class, 1);
+            Device.Program waiter = () -> {
+                ready.send(1);
+                zero[0] = in.receive();
+            };
+            assertThrows(IllegalStateException.class, () -> Tasks.scope(tasks -> {
+                tasks.spawn(() -> Tasks.scope(inner -> inner.spawn(() -> run.accept(waiter))));
+                throw new IllegalStateException("after " + ready.receive());
+            }));
+            Channel<Integer> out = Channel.of(Integer.class, 1);
+            assertThrows(ArithmeticException.class, () -> Tasks.scope(tasks -> {
+                tasks.spawn(() -> out.receive().intValue());
+                tasks.spawn(() -> run.accept(() -> out.send(1 / zero[0])));
+            }));
+        });
+    }
+
     @Test
     void theInterpreterFindsADeadlock() {
         with("interp", run -> {

@@ -151,6 +151,18 @@ class LocaleTest {
         }
     }
 
+    @ParameterizedTest
+    @MethodSource(WAYS)
+    void anExceptionCountsBeforeThoseThatFollowFromIt(String way) {
+        try (Platform platform = open(way)) {
+            Channel<Integer> link = platform.createChannel(Integer.class, 1);
+            platform.add(new Simple("waiter", own -> own.addThread(() -> own.memory[0] = link.receive())));
+            platform.add(new Simple("breaker", own -> own.addThread(() -> link.send(own.memory[own.memory[3]]))));
+            platform.start();
+            assertThrows(ArrayIndexOutOfBoundsException.class, platform::join);
+        }
+    }
+
     @Test
     void aLocalesMemoryIsPrivate() {
         try (Platform platform = open("interp")) {
