@@ -3,7 +3,7 @@
 use super::{
     CHANNEL, Lowerer, Lowering,
     arrays::Array,
-    value::{Choice, Origin, Val},
+    value::{Choice, Kind, Origin, Val},
 };
 use crate::{
     class::Method,
@@ -43,6 +43,11 @@ impl Lowerer<'_, '_> {
                 let message = format!("the host method `{}` takes an array of references", method.spelled());
                 return self.refuse(message, "pass arrays of primitives, such as its rows");
             } else {
+                if holds_array(argument) {
+                    let message =
+                        format!("the host method `{}` gets an array as or in an object", method.spelled());
+                    return self.refuse(message, "give it a parameter of the array's own type");
+                }
                 Passed::Value(self.output(argument, &mut operands)?)
             });
         }
@@ -96,4 +101,14 @@ impl Lowerer<'_, '_> {
             (Role::Value, bytes),
         ])
     }
+}
+
+/// Whether a value may be an array, or an object that the program has made with one.
+fn holds_array(val: &Val) -> bool {
+    let Val::Reference(reference) = val else { return false };
+    reference.choices.iter().any(|choice| match *choice.kind {
+        Kind::Array(..) => true,
+        Kind::Object(_) => choice.may_be_made() && choice.parts.iter().any(holds_array),
+        _ => false,
+    })
 }

@@ -152,6 +152,11 @@ class TaskTest {
         return "";
     }
 
+    @Host
+    static void show(Object value) {}
+
+    record Holder(int[] values) {}
+
     @Instances(65)
     static void many() {}
 
@@ -163,6 +168,8 @@ class TaskTest {
         refused("cannot travel", () -> System.out.println(name()));
         refused("from 1 to 64", () -> many());
         refused("one array twice", () -> swap(x, x));
+        refused("an array as or in an object", () -> show(x));
+        refused("an array as or in an object", () -> show(new Holder(x)));
         refused("in a parallel loop", () -> {
             for (@Parallel int i = 0; i < 4; i++) swap(x, new int[1]);
         });
