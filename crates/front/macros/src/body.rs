@@ -30,8 +30,8 @@ pub struct Translator {
     pub own_name: Option<String>,
     /// The type parameters in scope.
     pub type_params: Vec<String>,
-    /// The local variables in scope.
-    pub locals: Vec<Ident>,
+    /// The `Name`s that declare the local variables in scope.
+    locals: Vec<usize>,
     /// What `break`, `continue` and `return` can reach, from the outside in.
     pub targets: Vec<Target>,
     pub labels: usize,
@@ -39,6 +39,8 @@ pub struct Translator {
     pub hoisted: Vec<TokenStream>,
     /// Each mention of a local variable.
     pub names: Vec<Ident>,
+    /// For each of those, the locals that it may mean.
+    pub namesakes: Vec<Vec<usize>>,
     bindings: Vec<Ident>,
     blocks: usize,
     /// The witnesses that the current statement needs, and their types.
@@ -94,6 +96,7 @@ fn try_describe(signature: &Signature, mut block: Block, context: &Context) -> R
         labels: 0,
         hoisted: Vec::new(),
         names: Vec::new(),
+        namesakes: Vec::new(),
         bindings: Vec::new(),
         blocks: 0,
         witnesses: Vec::new(),
@@ -224,7 +227,7 @@ impl Translator {
 
     /// The `Name` of a new variable.
     pub fn declare(&mut self, ident: &Ident) -> usize {
-        self.locals.push(ident.clone());
+        self.locals.push(self.names.len());
         self.bindings.push(ident.clone());
         self.mention(ident)
     }
@@ -232,7 +235,13 @@ impl Translator {
     /// The `Name` of a use of a variable.
     pub fn mention(&mut self, ident: &Ident) -> usize {
         self.names.push(ident.clone());
+        self.namesakes.push(self.locals_like(ident).collect());
         self.names.len() - 1
+    }
+
+    /// The locals in scope that have this spelling.
+    pub fn locals_like(&self, ident: &Ident) -> impl Iterator<Item = usize> {
+        self.locals.iter().copied().filter(|&local| self.names[local].unraw() == ident.unraw())
     }
 
     /// Translates with a scope for new variables.

@@ -267,8 +267,11 @@ impl Translator {
         })?;
         let shadow = &closure.body;
         *closure.body = Expr::Verbatim(quote!({ __trefoil::never(); (#shadow) }));
-        let is_moved = |&name: &usize| closure.capture.is_some() && self.locals.contains(&self.names[name]);
-        let moved = (first_name..self.names.len()).filter(is_moved);
+        let moved = (first_name..self.names.len()).filter_map(|name| {
+            let (outer, own): (Vec<usize>, Vec<_>) =
+                self.namesakes[name].iter().partition(|&&local| local < first_name);
+            (closure.capture.is_some() && !outer.is_empty()).then(|| quote!((#name, &[#(#own),*])))
+        });
         Ok(quote!(Closure(&Closure { moved: &[#(#moved),*], params: &[#(#params),*], body: #body })))
     }
 }

@@ -103,7 +103,7 @@ impl Translator {
     /// The local variable that an expression names, if it names one.
     pub fn as_local<'a>(&self, expr: &'a Expr) -> Option<&'a Ident> {
         let Expr::Path(path) = expr else { return None };
-        path.path.get_ident().filter(|ident| self.locals.iter().any(|local| local.unraw() == ident.unraw()))
+        path.path.get_ident().filter(|ident| self.locals_like(ident).next().is_some())
     }
 
     fn path(&mut self, span: Span, expr: &mut Expr) -> TokenStream {

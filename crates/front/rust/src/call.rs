@@ -169,7 +169,8 @@ impl Lowerer {
         let owned = syntax
             .moved
             .iter()
-            .filter_map(|&name| frame.locals.iter().rposition(|local| local.0 == symbols[name]));
+            .filter(|&&(name, own)| own.iter().all(|&own| symbols[own] != symbols[name]))
+            .filter_map(|&(name, _)| frame.locals.iter().rposition(|local| local.0 == symbols[name]));
         let owned = Vec::from_iter(BTreeSet::from_iter(owned));
         self.capture(&Closure { syntax, frame, owned }, false)
     }

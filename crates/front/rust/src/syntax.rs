@@ -239,8 +239,8 @@ pub struct Call {
 
 /// A closure.
 pub struct Closure {
-    /// What a `move` closure copies.
-    pub moved: &'static [Name],
+    /// What a `move` closure takes, each with those of its own variables that may be meant instead.
+    pub moved: &'static [(Name, &'static [Name])],
     /// Its parameters.
     pub params: &'static [Pattern],
     /// Its body.

@@ -147,6 +147,19 @@ fn a_loop_builds_a_chain_of_tasks() {
 }
 
 #[test]
+fn a_task_does_not_take_an_end_whose_name_it_hides() {
+    #[kernel]
+    fn hidden() -> (bool, Option<u8>) {
+        let (to, from) = channel(1);
+        scope(|tasks| tasks.spawn(move || (0..3).for_each(|to| assert!(to < 3))));
+        (to.send(7), from.recv())
+    }
+    for device in &*ALL {
+        assert_eq!(hidden::run(device).unwrap(), (true, Some(7)), "on {device:?}");
+    }
+}
+
+#[test]
 fn a_host_function_holds_an_end() {
     #[host]
     fn total(items: Receiver<u64>, sum: &mut [u64]) {
