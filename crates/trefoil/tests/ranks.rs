@@ -187,6 +187,29 @@ fn ranks_that_differ_are_told_so() {
     });
 }
 
+#[kernel]
+fn rotate_often(steps: &[u32], a: &mut [f32], b: &mut [f32]) {
+    for _ in 0..steps[0] {
+        rotate(a, b);
+        rotate(b, a);
+    }
+}
+
+#[test]
+fn host_arrays_that_differ_never_lead_ranks_apart() {
+    in_jobs(&[3], "mpi", |device| {
+        let (mut a, mut b) = ([1.0, 2.0, 3.0], [0.0; 3]);
+        let steps = if device.rank() == 0 { 2 } else { 0 };
+        let error = rotate_often::run(device, &[steps], &mut a, &mut b).unwrap_err();
+        assert!(
+            matches!(error, Error::Invalid { .. }) && error.to_string().contains("on rank 1 differs"),
+            "{error}"
+        );
+        rotate_often::run(device, &[1], &mut a, &mut b).unwrap();
+        assert_eq!(a, [2.0, 3.0, 1.0]);
+    });
+}
+
 #[test]
 fn nobody_waits_for_a_rank_that_has_ended() {
     in_jobs(&[4], "mpi", |device| {

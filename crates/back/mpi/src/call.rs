@@ -3,7 +3,7 @@
 
 use crate::{
     array::{Spread, View},
-    device::{Buffer, Mpi},
+    device::{Buffer, Mpi, comparable},
     group::Group,
     letter::{self, Number, converted},
     lock,
@@ -172,11 +172,15 @@ impl<'c> Call<'c> {
                 let (view, start, mut word) = (frame.array(array), frame[index] * ty.bytes(), [0; 8]);
                 let bytes = view.place(start..start + ty.bytes());
                 view.array.read(group, 0..group.ranks, bytes, &mut word[..ty.bytes() as usize])?;
-                // A rank that has failed to read must not go another way than the others.
-                if !view.array.is_on_host() {
-                    group.agree(Ok(()))?;
-                }
                 frame[to] = element(&word, 0, ty);
+                // A rank that has failed to read, or has another host array, must not go another way than the others.
+                let all = group.agree(Ok(comparable(Constant::from_bits(ty, frame[to]))))?;
+                if let Some(odd) = all.iter().position(|&other| other != all[0]) {
+                    let message = format!(
+                        "all ranks must pass equal arguments on `mpi`, but an array on rank {odd} differs from that on rank 0"
+                    );
+                    return Err(Error::invalid(&self.program.function().loc, message));
+                }
             }
             Effect::Store { array, index, value, ty } => {
                 let (view, word) = (frame.array(array), frame[value].to_le_bytes());

@@ -100,11 +100,15 @@ impl Mpi {
     }
 }
 
+/// Its bits, but all NaNs are alike.
+pub(crate) fn comparable(value: Constant) -> u64 {
+    if value.ty().is_float() && value.as_float().is_nan() { u64::MAX } else { value.bits() }
+}
+
 /// What must be equal of an argument on all ranks, as far as that is cheap to tell.
 fn outline(argument: &Argument) -> [u64; 3] {
-    let is_nan = |value: Constant| value.ty().is_float() && value.as_float().is_nan();
     match argument {
-        Argument::Scalar(value) => [if is_nan(*value) { u64::MAX } else { value.bits() }, 0, 0],
+        Argument::Scalar(value) => [comparable(*value), 0, 0],
         Argument::Array(array) => {
             let (number, start) = Buffer::of(array).map_or((0, 0), |(buffer, start)| (buffer.number, start));
             [array.size() as u64, number, start]
