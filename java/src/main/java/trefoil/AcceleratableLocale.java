@@ -2,7 +2,7 @@ package trefoil;
 
 import java.lang.reflect.Array;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -29,8 +29,8 @@ import java.util.Objects;
 public abstract class AcceleratableLocale extends Locale {
     private final String name;
     private final List<Device.Program> threads = new ArrayList<>();
-    /** Each with its copy in hardware, if it has one. */
-    private final Map<Object, Kept> arrays = new IdentityHashMap<>();
+    /** Each with its copy in hardware, if it has one. All ranks of {@code mpi} must make those in one order. */
+    private final Map<Object, Kept> arrays = new LinkedHashMap<>();
     private Platform platform;
     private boolean isInitialising;
     private boolean isInHardware;

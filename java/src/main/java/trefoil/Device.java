@@ -3,7 +3,7 @@ package trefoil;
 import java.io.Serializable;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -46,8 +46,8 @@ public final class Device implements AutoCloseable {
 
     private final String name;
     private final long handle;
-    /** Guards itself and {@link #closed}. */
-    private final Set<Kept> kept = new HashSet<>();
+    /** Guards itself and {@link #closed}. All ranks of {@code mpi} must close these in one order. */
+    private final Set<Kept> kept = new LinkedHashSet<>();
 
     private boolean closed;
 
