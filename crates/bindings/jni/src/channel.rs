@@ -3,11 +3,14 @@
 use crate::{
     exports::Handle,
     failure::Outcome,
-    jni::{Argument, Env, Local, Object},
+    jni::{Argument, Env, FieldId, Local, Object},
 };
 use std::{sync::Arc, time::Duration};
-use trefoil_ir::{End, Scalar};
-use trefoil_jvm::{CHANNEL, descriptor::Name};
+use trefoil_ir::{Constant, End, Scalar};
+use trefoil_jvm::{
+    CHANNEL,
+    descriptor::{Name, scalar},
+};
 use trefoil_runtime::{Pipe, block_for};
 
 /// How long Java's side goes without a look at its thread's interrupt.
@@ -55,4 +58,40 @@ pub fn wrap(env: Env, pipe: Arc<Pipe>, item: &str, find: impl Fn(&str) -> Outcom
     let (class, item) = (find(CHANNEL)?, find(item)?);
     let constructor = env.method(&class, "<init>", "(Ljava/lang/Class;J)V", false)?;
     env.construct(&class, constructor, &[(&*item).into(), Argument::Number(Handle::new(pipe).bits().into())])
+}
+
+/// The fields of a record, each with its type if that is a primitive.
+pub struct Mould(Vec<(FieldId, Option<Scalar>)>);
+
+impl Mould {
+    pub fn new(env: Env, class: &Object, names: &Object, descriptors: &Object) -> Outcome<Self> {
+        let field = |at| {
+            let text = |all| Outcome::Ok(env.text(&env.element(all, at)?.expect("none is null")));
+            let (name, descriptor) = (text(names)?, text(descriptors)?);
+            Ok((env.field(class, &name, &descriptor, false)?, scalar(&descriptor)))
+        };
+        (0..env.length(names)).map(field).collect::<Outcome<_>>().map(Self)
+    }
+
+    /// A record of the class that this was made for. No constructor runs.
+    pub fn assemble(
+        &self,
+        env: Env,
+        class: &Object,
+        numbers: &Object,
+        references: &Object,
+    ) -> Outcome<Local> {
+        let record = env.allocate(class)?;
+        for ((&(field, ty), bits), at) in self.0.iter().zip(env.words(numbers)?).zip(0..) {
+            match ty {
+                Some(ty) => env.set_field(&record, field, Argument::Number(Constant::from_bits(ty, bits))),
+                None => env.set_field(
+                    &record,
+                    field,
+                    Argument::Reference(env.element(references, at)?.as_deref()),
+                ),
+            }
+        }
+        Ok(record)
+    }
 }

@@ -5,7 +5,8 @@
 #![allow(unsafe_code, non_snake_case)]
 
 use crate::{
-    call, channel,
+    call,
+    channel::{self, Mould},
     device::{Lines, Opened},
     failure::Outcome,
     jni::{Argument, Env, Local, Object},
@@ -139,6 +140,13 @@ natives! {
     fn receive(pipe: Handle<Arc<Pipe>>, words: Object) -> i32 { channel::receive(env, pipe.get(), &words) }
     fn closeEnd(pipe: Handle<Arc<Pipe>>, is_receiver: bool) -> bool { Ok(channel::close(pipe.get(), End::ALL[usize::from(is_receiver)])) }
     fn freePipe(pipe: Handle<Arc<Pipe>>) -> () { drop(pipe.free()); Ok(()) }
+    fn newMould(class: Object, names: Object, descriptors: Object) -> Handle<Mould> {
+        Mould::new(env, &class, &names, &descriptors).map(Handle::new)
+    }
+    fn assemble(mould: Handle<Mould>, class: Object, numbers: Object, references: Object) -> Option<Object> {
+        returned(mould.get().assemble(env, &class, &numbers, &references))
+    }
+    fn freeMould(mould: Handle<Mould>) -> () { drop(mould.free()); Ok(()) }
 
     fn machine() -> Option<Object> { returned(places::describe(env, &trefoil_devices::machine())) }
     fn openSite(name: Object) -> Handle<Site> { Site::open(&env.text(&name)).map(Handle::new) }

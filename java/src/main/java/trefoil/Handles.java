@@ -58,6 +58,7 @@ final class Handles {
             }
             if (kind == Device.class) Native.freeDevice(handle);
             else if (kind == Channel.class) Native.freePipe(handle);
+            else if (kind == Items.class) Native.freeMould(handle);
             else if (kind == Locale.class) Native.freeSite(handle);
             else if (kind == ByteBuffer.class) Native.freeMemory(handle);
             else Native.freeProgram(handle);

@@ -1,9 +1,8 @@
 package trefoil;
 
 import java.lang.invoke.MethodType;
-import java.lang.reflect.Constructor;
+import java.lang.ref.Reference;
 import java.lang.reflect.Field;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.RecordComponent;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
@@ -42,13 +41,15 @@ final class Items {
     private final LongFunction<Object> primitive;
     private final List<Field> fields = new ArrayList<>();
     private final List<Items> parts = new ArrayList<>();
-    private final Constructor<?> constructor;
+    private final Class<?> type;
+    private final long mould;
 
     private Items(Class<?> type, Class<?> whole, int[] components) {
+        this.type = type;
         primitive = PRIMITIVES.get(MethodType.methodType(type).unwrap().returnType().getName());
         if (primitive != null) {
             words = 1;
-            constructor = null;
+            mould = 0;
             return;
         }
         if (!type.isRecord() || (components[0] += type.getRecordComponents().length) > MAX_COMPONENTS) {
@@ -60,14 +61,18 @@ final class Items {
                 fields.add(type.getDeclaredField(component.getName()));
                 parts.add(new Items(component.getType(), whole, components));
             }
-            constructor = type.getDeclaredConstructor(fields.stream().map(Field::getType).toArray(Class<?>[]::new));
         } catch (ReflectiveOperationException impossible) {
             throw new IllegalStateException(impossible);
         }
-        if (!constructor.trySetAccessible() || !fields.stream().allMatch(Field::trySetAccessible)) {
+        if (!fields.stream().allMatch(Field::trySetAccessible)) {
             throw new IllegalArgumentException("the module of `" + type.getName() + "` must open it to `trefoil`");
         }
         words = parts.stream().mapToInt(part -> part.words).sum();
+        String[] names = fields.stream().map(Field::getName).toArray(String[]::new);
+        String[] types = fields.stream().map(field -> field.getType().descriptorString()).toArray(String[]::new);
+        NativeLibrary.load();
+        mould = Native.newMould(type, names, types);
+        Handles.freeWith(this, mould);
     }
 
     static Items of(Class<?> type) {
@@ -102,13 +107,17 @@ final class Items {
 
     Object putTogether(LongBuffer bits) {
         if (primitive != null) return primitive.apply(bits.get());
+        long[] numbers = new long[parts.size()];
+        Object[] references = new Object[parts.size()];
+        for (int i = 0; i < parts.size(); i++) {
+            if (fields.get(i).getType().isPrimitive()) numbers[i] = bits.get();
+            else references[i] = parts.get(i).putTogether(bits);
+        }
         try {
-            return constructor.newInstance(parts.stream().map(part -> part.putTogether(bits)).toArray());
-        } catch (InvocationTargetException thrown) {
-            Crew.<RuntimeException>rethrow(thrown.getCause());
-            return null;
-        } catch (ReflectiveOperationException impossible) {
-            throw new IllegalStateException(impossible);
+            // Its constructor has run for the sender, and might change the components again.
+            return Native.assemble(mould, type, numbers, references);
+        } finally {
+            Reference.reachabilityFence(this);
         }
     }
 }

@@ -65,6 +65,14 @@ final class Native {
 
     static native void freePipe(long pipe);
 
+    /** Takes the names and the descriptors of a record's fields. */
+    static native long newMould(Class<?> type, String[] names, String[] descriptors);
+
+    /** Makes a record without its constructor. Each field is at its position in one of the arrays. */
+    static native Object assemble(long mould, Class<?> type, long[] numbers, Object[] references);
+
+    static native void freeMould(long mould);
+
     static native Place machine();
 
     static native long openSite(String name);

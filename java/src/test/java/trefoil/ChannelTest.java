@@ -72,6 +72,23 @@ class ChannelTest {
         });
     }
 
+    record Cents(long amount) {
+        Cents {
+            amount *= 100;
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("ways")
+    void aRecordsConstructorRunsOnce(String way) {
+        with(way, run -> {
+            Channel<Cents> in = Channel.of(Cents.class, 1), out = Channel.of(Cents.class, 1);
+            in.send(new Cents(3));
+            run.accept(() -> out.send(in.receive()));
+            assertEquals(300, out.receive().amount());
+        });
+    }
+
     @Host
     static int total(Channel<Long> items) {
         return drain(items).stream().mapToInt(Long::intValue).sum();
