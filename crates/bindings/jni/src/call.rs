@@ -169,7 +169,7 @@ fn launch(
     };
     let wanted =
         translation.outputs.ends.iter().rposition(|ends| ends.contains(&true)).map_or(0, |last| last + 1);
-    arguments.extend(pipes.iter().zip(&translation.outputs.ends).take(wanted).map(given));
+    arguments.extend(pipes.iter().cycle().zip(&translation.outputs.ends).take(wanted).map(given));
     let started = Instant::now();
     let outcome = device.run(program, &mut arguments);
     let elapsed = started.elapsed();

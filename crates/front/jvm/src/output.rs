@@ -88,7 +88,8 @@ pub struct Outputs {
     /// The host functions, at their numbers. If there are any, the function's last parameter is a `u64` for them, which
     /// tells the calls of the program apart.
     pub hosts: Vec<HostMethod>,
-    /// For each channel of the shape, whether the program uses its sender, and its receiver.
+    /// For each channel of the shape, whether the program uses its sender, and its receiver. The channels may follow a
+    /// second time, which the host then always keeps.
     pub ends: Vec<[bool; 2]>,
     /// The first value of each check is its position here.
     pub(crate) faults: Vec<Fault>,

@@ -39,6 +39,7 @@ impl Lowerer<'_, '_> {
                 "receive" => this.receive(&item, channel).map(Some),
                 _ => {
                     this.b.push(ChannelOp::Close(end).into(), &[channel], &[]);
+                    this.close_on_host(choice, end);
                     Ok(None)
                 }
             }
@@ -77,13 +78,28 @@ impl Lowerer<'_, '_> {
             self.lessons.enclosed.insert(position);
         }
         let capacity = if self.lessons.enclosed.contains(&position) { described.capacity } else { 0 };
+        Ok((described.item.clone(), self.given_at(position, capacity)))
+    }
+
+    fn given_at(&mut self, position: usize, capacity: u64) -> Value {
         let operands = [position as u64, capacity].map(|number| self.b.literal(number));
         let b = &mut self.b;
-        let channel = self
+        *self
             .given
             .entry(position)
-            .or_insert_with(|| b.at_depth(0, |b| b.op(ChannelOp::Given.into(), &operands)));
-        Ok((described.item.clone(), *channel))
+            .or_insert_with(|| b.at_depth(0, |b| b.op(ChannelOp::Given.into(), &operands)))
+    }
+
+    /// A queue on the chip goes with the call, but its channel must stay closed when the locales start again.
+    fn close_on_host(&mut self, choice: &Choice, end: End) {
+        let Kind::Given(position) = *choice.kind else { return };
+        if self.lessons.enclosed.contains(&position) {
+            let count = self.job.shape.channels.len();
+            self.outputs.ends.resize(2 * count, [false; 2]);
+            self.outputs.ends[count + position][end as usize] = true;
+            let original = self.given_at(count + position, 0);
+            self.b.push(ChannelOp::Close(end).into(), &[original], &[]);
+        }
     }
 
     fn receive(&mut self, item: &Name, channel: Value) -> Lowering<Val> {

@@ -129,7 +129,10 @@ public final class Platform implements AutoCloseable {
         }
     }
 
-    /** Closes the platform's channels, {@linkplain #join joins} its threads, and frees its device. */
+    /**
+     * Closes the platform's channels, {@linkplain #join joins} its threads, and frees its device. A channel between two
+     * threads on an FPGA lies on the chip, where only they can close it.
+     */
     @Override
     public void close() {
         synchronized (this) {

@@ -138,6 +138,24 @@ class LocaleTest {
 
     @ParameterizedTest
     @MethodSource(WAYS)
+    void aChannelStaysClosedFromStartToStart(String way) {
+        try (Platform platform = open(way)) {
+            Channel<Integer> link = platform.createChannel(Integer.class, 2);
+            platform.add(new Simple("source", own -> own.addThread(() -> {
+                link.send(5);
+                link.close();
+            })));
+            Simple sink = platform.add(new Simple("sink", own -> own.addThread(() -> sum(link, own.memory))));
+            for (int round = 0; round < 2; round++) {
+                platform.start();
+                platform.join();
+            }
+            assertArrayEquals(new int[] {6}, sink.read(sink.memory, 0, new int[1]));
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource(WAYS)
     void aThreadsExceptionEndsAllWaits(String way) {
         try (Platform platform = open(way)) {
             Channel<Integer> in = platform.createChannel(Integer.class, 1);
