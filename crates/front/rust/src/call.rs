@@ -39,6 +39,25 @@ impl Closure {
             _ => true,
         })
     }
+
+    /// The values that it owns, but for those in variables.
+    pub fn values(&self) -> impl Iterator<Item = &Val> {
+        self.owned.iter().filter_map(|&position| match &self.frame.locals[position].1 {
+            Place::Value(val) => Some(val),
+            _ => None,
+        })
+    }
+
+    /// The same closure, with each of those replaced.
+    pub fn map_values(&self, mut replace: impl FnMut(Val) -> Val) -> Self {
+        let mut copy = self.clone();
+        for &position in &self.owned {
+            if let Place::Value(val) = &mut copy.frame.locals[position].1 {
+                *val = replace(val.clone());
+            }
+        }
+        copy
+    }
 }
 
 impl Frame {
@@ -156,6 +175,8 @@ impl Lowerer {
         self.b.fast |= frame.kernel.instance.function.fast_math;
         let caller = std::mem::replace(&mut self.frame, frame);
         let result = self.owning(|this| {
+            // An argument is the callee's even if no variable takes it.
+            let args: Vec<Val> = this.take_all(args);
             params.iter().zip(args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
             this.value(body)
         });
@@ -172,7 +193,12 @@ impl Lowerer {
             .filter(|&&(name, own)| own.iter().all(|&own| symbols[own] != symbols[name]))
             .filter_map(|&(name, _)| frame.locals.iter().rposition(|local| local.0 == symbols[name]));
         let owned = Vec::from_iter(BTreeSet::from_iter(owned));
-        self.capture(&Closure { syntax, frame, owned }, false)
+        let closure = Closure { syntax, frame, owned };
+        // Rust would move only the fields that it mentions.
+        if closure.values().any(|val| matches!(val, Val::Group(..)) && val.has_end()) {
+            return self.refuse("ends in a tuple that a `move` closure captures", "give each a `let`");
+        }
+        self.capture(&closure, false).map(|closure| self.take_over(closure))
     }
 
     /// The closure with copies of the variables that it owns.
@@ -226,22 +252,9 @@ impl Lowerer {
 
     /// Calls a closure for the only time, and drops the ends that it owns.
     pub fn consume(&mut self, closure: Val, args: Vec<Val>) -> Flow {
-        let Val::Closure(closure) = self.referent(closure)? else { return self.unexpected() };
         self.owning(|this| {
-            let mut frame = closure.frame.clone();
-            for &position in &closure.owned {
-                match &mut frame.locals[position].1 {
-                    Place::Value(val @ Val::End(_)) => *val = this.take_over(val.clone()),
-                    Place::Value(val) if val.has_end() => {
-                        return this.refuse(
-                            "ends in a tuple or an option that a task captures",
-                            "give each a `let`",
-                        );
-                    }
-                    _ => {}
-                }
-            }
-            this.enter(frame, closure.syntax.params, args, &closure.syntax.body)
+            let closure = this.take_over(closure);
+            this.apply(&closure, args)
         })
     }
 

@@ -7,7 +7,7 @@ use crate::{
     Type,
     lowerer::{Flow, Lowerer},
     memory::assemble,
-    val::Val,
+    val::{Place, Val},
 };
 use std::ops::Range;
 use trefoil_ir::{ChannelOp, Compare, End, Region, Value, Variable};
@@ -82,6 +82,10 @@ impl Lowerer {
     /// Moves an end out of its owner, and gives its channel and whether it was there.
     pub fn move_out(&mut self, owner: EndVal) -> [Value; 2] {
         let owner = self.within_task(owner);
+        self.empty(owner)
+    }
+
+    fn empty(&mut self, owner: EndVal) -> [Value; 2] {
         let (parts, no) = ([self.b.get(owner.channel), self.b.get(owner.is_owned)], self.b.literal(false));
         self.b.set(owner.is_owned, no);
         parts
@@ -116,16 +120,42 @@ impl Lowerer {
     pub fn take_over(&mut self, val: Val) -> Val {
         match val {
             _ if !val.has_end() => val,
-            Val::End(old) => {
-                let parts = self.move_out(old);
-                Val::End(self.new_owner(old.end, old.item, parts))
-            }
-            Val::Group(group, parts) => {
-                Val::Group(group, parts.iter().map(|part| self.take_over(part.clone())).collect())
+            Val::End(old) => Val::End(self.succeed(old)),
+            Val::Group(group, parts) => Val::Group(group, self.take_all(parts.iter().cloned())),
+            Val::Closure(closure) => Val::Closure(closure.map_values(|val| self.take_over(val)).into()),
+            Val::Iter(mut items) => {
+                items.ends.iter_mut().for_each(|owner| *owner = self.succeed(*owner));
+                Val::Iter(items)
             }
             Val::Option(is_some, Some(payload)) => Val::option(is_some, self.take_over((*payload).clone())),
             _ => val,
         }
+    }
+
+    pub fn take_all<C: FromIterator<Val>>(&mut self, vals: impl IntoIterator<Item = Val>) -> C {
+        vals.into_iter().map(|val| self.take_over(val)).collect()
+    }
+
+    /// Leaves a value to be dropped with the temporaries.
+    pub fn discard(&mut self, val: Val) -> Val {
+        self.take_over(val);
+        Val::unit()
+    }
+
+    fn succeed(&mut self, old: EndVal) -> EndVal {
+        let parts = self.move_out(old);
+        self.new_owner(old.end, old.item, parts)
+    }
+
+    /// Reads a place that is about to be written. A task only borrows that, so it captures no end.
+    pub fn vacate(&mut self, place: &Place) -> Flow {
+        Ok(match self.read(place)? {
+            Val::End(old) => {
+                let parts = self.empty(old);
+                Val::End(self.new_owner(old.end, old.item, parts))
+            }
+            val => val,
+        })
     }
 
     /// `owner = new`

@@ -2,7 +2,7 @@
 
 use crate::{
     lowerer::{Flow, Lowerer, Stop},
-    syntax::{Arm, Expr, Label, Pattern, Statement},
+    syntax::{Arm, Expr, Kind, Label, Pattern, Statement},
     val::{Place, Val},
 };
 use trefoil_ir::Value;
@@ -28,7 +28,9 @@ impl Lowerer {
         self.owning_scope(|this| {
             for statement in statements {
                 match statement {
-                    Statement::Expr(expr) => drop(this.owning(|this| this.value(expr).map(|_| Val::unit()))?),
+                    Statement::Expr(expr) => {
+                        drop(this.owning(|this| this.value(expr).map(|val| this.discard(val)))?)
+                    }
                     Statement::Let(pattern, None, _) => this.declare(pattern),
                     Statement::Let(pattern, Some(value), otherwise) => {
                         this.at(value.0, |this| this.binding(pattern, value, otherwise.as_ref()))?;
@@ -51,7 +53,12 @@ impl Lowerer {
             let matches = self.test(pattern, place.clone())?;
             self.if_else(matches, |_| Ok(()), |this| this.value(otherwise).map(drop))?;
         }
-        self.bind(pattern, place).map(|()| self.end_owners(temporaries))
+        self.bind(pattern, place)?;
+        // A temporary that a `let` borrows lives as long as the variables.
+        if !matches!(value.1, Kind::Borrow(..)) && !pattern.borrows() {
+            self.end_owners(temporaries);
+        }
+        Ok(())
     }
 
     pub fn choose(&mut self, scrutinee: &'static Expr, arms: &'static [Arm]) -> Flow {
@@ -91,7 +98,15 @@ impl Lowerer {
             return self.at(guard.0, |this| this.refuse(construct, "move the `|` to the top of the pattern"));
         }
         self.short_circuit(matches, false, |this| {
-            this.scoped(|this| this.bind(pattern, place.clone()).and_then(|()| this.number(guard)))
+            this.scoped(|this| {
+                let owners = this.owners.len();
+                this.bind(pattern, place.clone())?;
+                if this.owners.len() > owners {
+                    let construct = "a guard on an arm that takes an end of a channel";
+                    return this.at(guard.0, |this| this.refuse(construct, "test with `if` in the arm"));
+                }
+                this.number(guard)
+            })
         })
     }
 

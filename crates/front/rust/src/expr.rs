@@ -24,6 +24,11 @@ impl Lowerer {
         exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
+    /// The same, for the parts of a new value, which takes their ends.
+    fn moved_values<C: FromIterator<Val>>(&mut self, exprs: &'static [Expr]) -> Flow<C> {
+        exprs.iter().map(|expr| self.value(expr).map(|val| self.take_over(val))).collect()
+    }
+
     /// The place that an expression names, or a temporary with its value.
     pub fn place(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
         self.at(expr.0, |this| this.locate(expr, access))
@@ -102,10 +107,10 @@ impl Lowerer {
             Kind::Borrow(access, place) => {
                 self.place(place, access).map(|place| self.borrow(access, place))?
             }
-            Kind::Tuple(fields) => Val::Group(Group::Tuple, self.values(fields)?),
-            Kind::Array(site, elements) => {
-                self.values(elements).and_then(|elements| self.array(self.maybe_type(site), elements))?
-            }
+            Kind::Tuple(fields) => Val::Group(Group::Tuple, self.moved_values(fields)?),
+            Kind::Array(site, elements) => self
+                .moved_values(elements)
+                .and_then(|elements| self.array(self.maybe_type(site), elements))?,
             Kind::Repeat(site, element) => {
                 self.value(element).and_then(|val| self.repeat(self.type_at(site), val))?
             }

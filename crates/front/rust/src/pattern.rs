@@ -32,6 +32,10 @@ impl Pattern {
         test(self) || self.children().into_iter().any(|child| child.contains(test))
     }
 
+    pub(crate) fn borrows(&self) -> bool {
+        self.contains(|pattern| matches!(pattern, Self::Bind(_, _, Mode::Reference(_), _)))
+    }
+
     pub(crate) fn borrows_mutably(&self) -> bool {
         self.contains(|pattern| matches!(pattern, Self::Bind(_, _, Mode::Reference(Access::Mutable), _)))
     }

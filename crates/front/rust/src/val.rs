@@ -125,7 +125,19 @@ impl Val {
     }
 
     pub fn has_end(&self) -> bool {
-        self.has(|part| matches!(part, Self::End(_)))
+        !self.ends().is_empty()
+    }
+
+    /// The owners of the ends that go with it when it is moved.
+    pub fn ends(&self) -> Vec<EndVal> {
+        match self {
+            &Self::End(owner) => vec![owner],
+            Self::Group(_, parts) => parts.iter().flat_map(Self::ends).collect(),
+            Self::Option(_, Some(payload)) => payload.ends(),
+            Self::Closure(closure) => closure.values().flat_map(Self::ends).collect(),
+            Self::Iter(items) => items.ends.clone(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn has_vector(&self) -> bool {

@@ -147,6 +147,62 @@ fn a_loop_builds_a_chain_of_tasks() {
 }
 
 #[test]
+fn an_end_closes_with_whatever_it_was_moved_into() {
+    #[kernel]
+    fn hang_up(_: Sender<u8>) {}
+
+    /// Each sum would wait for ever for a sender that has stayed open.
+    #[kernel]
+    fn senders() -> [u8; 4] {
+        let ((a, from_a), (b, from_b), (c, from_c), (d, from_d)) =
+            (channel(4), channel(4), channel(4), channel(4));
+        (1..4).for_each(move |item| _ = a.send(item));
+        b.send(7);
+        hang_up(b);
+        let send = move |item: u8| c.send(item);
+        _ = (send(4), send(5));
+        drop(send);
+        let sent = (0..9).map(move |item| d.send(item)).take(3).count() as u8;
+        [from_a.iter().sum(), from_b.iter().sum(), from_c.iter().sum(), from_d.iter().sum::<u8>() + sent]
+    }
+
+    #[kernel]
+    fn receivers() -> (u8, [bool; 4]) {
+        let ((a, from_a), (b, from_b), (c, from_c)) = (channel::<u8>(4), channel::<u8>(4), channel::<u8>(4));
+        _ = (a.send(1), b.send(2), c.send(3));
+        let (mut sum, later) = (from_a.into_iter().take(1).sum::<u8>(), from_c.into_iter().take(1));
+        for (weight, item) in (10..11).zip(from_b) {
+            sum += weight * item;
+        }
+        let was_open = c.send(0);
+        sum += later.sum::<u8>();
+        (sum, [a.send(0), b.send(0), was_open, c.send(0)])
+    }
+    for device in &*ALL {
+        assert_eq!(senders::run(device).unwrap(), [6, 7, 9, 6], "on {device:?}");
+        assert_eq!(receivers::run(device).unwrap(), (24, [false, false, true, false]), "on {device:?}");
+    }
+}
+
+#[test]
+fn ends_that_change_places_or_are_borrowed_stay_open() {
+    #[kernel]
+    fn shuffled() -> [Option<u8>; 3] {
+        let ((to_a, mut a), (to_b, mut b), (to_c, c)) = (channel(1), channel(1), channel(1));
+        _ = (to_a.send(1), to_b.send(2));
+        let send = &move || to_c.send(3);
+        send();
+        std::mem::swap(&mut a, &mut b);
+        let mut c = std::mem::replace(&mut a, c);
+        (b, c) = (c, b);
+        [a.recv(), b.recv(), c.recv()]
+    }
+    for device in &*ALL {
+        assert_eq!(shuffled::run(device).unwrap(), [Some(3), Some(2), Some(1)], "on {device:?}");
+    }
+}
+
+#[test]
 fn a_task_does_not_take_an_end_whose_name_it_hides() {
     #[kernel]
     fn hidden() -> (bool, Option<u8>) {

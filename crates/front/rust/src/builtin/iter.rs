@@ -27,6 +27,8 @@ pub struct Iter {
     pub(super) is_parallel: bool,
     /// Whether one of its closures has, which a clone would share.
     pub has_state: bool,
+    /// The ends that it or its closures own.
+    pub ends: Vec<EndVal>,
 }
 
 #[derive(Clone)]
@@ -77,14 +79,14 @@ impl Iter {
 
     /// Another source for a loop of the same kind.
     pub(super) fn indexed(&self, indexed: Indexed) -> Self {
-        Self { source: Source::Indexed(indexed), ..*self }
+        Self { source: Source::Indexed(indexed), ..self.clone() }
     }
 
     pub(super) fn stream(
         &self,
         stream: impl Fn(&mut Lowerer, Order, &mut Sink) -> Flow<()> + 'static,
     ) -> Self {
-        Self { source: Source::Stream(Rc::new(stream)), ..*self }
+        Self { source: Source::Stream(Rc::new(stream)), ..self.clone() }
     }
 }
 
@@ -146,6 +148,11 @@ impl Indexed {
 impl Lowerer {
     /// `val.into_iter()`.
     pub fn iterate(&mut self, val: Val) -> Flow<Iter> {
+        let ends = val.ends();
+        self.items_of(val).map(|items| Iter { ends, ..items })
+    }
+
+    fn items_of(&mut self, val: Val) -> Flow<Iter> {
         let place = self.peel(Place::Value(val.clone()))?;
         let access = match val {
             Val::Ref(access, _) if access != Access::Owned => Some(access),
@@ -278,7 +285,7 @@ fn each_received(receiver: EndVal) -> Iter {
             })
         })
     };
-    Iter { source: Source::Stream(Rc::new(stream)), is_parallel: false, has_state: false }
+    Iter { source: Source::Stream(Rc::new(stream)), is_parallel: false, has_state: false, ends: Vec::new() }
 }
 
 fn over(bounds: [Value; 2], item: impl Fn(&mut Lowerer, Value) -> Flow + 'static) -> Iter {
@@ -286,5 +293,6 @@ fn over(bounds: [Value; 2], item: impl Fn(&mut Lowerer, Value) -> Flow + 'static
         source: Source::Indexed(Indexed { bounds, item: Rc::new(item), has_effects: false }),
         is_parallel: false,
         has_state: false,
+        ends: Vec::new(),
     }
 }

@@ -84,10 +84,7 @@ impl Lowerer {
         result: Option<&'static Type>,
     ) -> Flow {
         match (name, &args[..]) {
-            ("drop", _) => self.owning(|this| {
-                args.into_iter().for_each(|arg| _ = this.take_over(arg));
-                Ok(Val::unit())
-            }),
+            ("drop", [val]) => self.owning(|this| Ok(this.discard(val.clone()))),
             ("swap", [Val::Ref(_, a), Val::Ref(_, b)]) => self.swap(a, b),
             ("replace", [Val::Ref(_, place), new]) => self.replace(place, new.clone()),
             ("take", [Val::Ref(_, place)]) => match self.read(place)? {
@@ -99,7 +96,7 @@ impl Lowerer {
                 _ => self.refuse("`take` on this type", "write `replace(place, Default::default())`"),
             },
             ("zip", [first, _]) => {
-                let first = Val::Iter(self.iterate(first.clone())?);
+                let first = self.builtin_method("into_iter", first.clone(), Vec::new(), None)?;
                 self.builtin_method(name, first, args.split_off(1), result)
             }
             ("min" | "max", [a @ Val::Group(..), b]) => self.min_or_max(name, a.clone(), b.clone()),
@@ -122,7 +119,16 @@ impl Lowerer {
         args: Vec<Val>,
         result: Option<&'static Type>,
     ) -> Flow {
-        let request = Request { name, args: &args, result };
+        self.owning(|this| {
+            // Other receivers may have been read through a reference.
+            let is_moved = name == "into_iter" || matches!(receiver, Val::Iter(_)) && name != "len";
+            let receiver = if is_moved { this.take_over(receiver) } else { receiver };
+            let args: Vec<Val> = this.take_all(args);
+            this.any_method(receiver, Request { name, args: &args, result })
+        })
+    }
+
+    fn any_method(&mut self, receiver: Val, request @ Request { name, result, .. }: Request) -> Flow {
         let place = self.peel(Place::Value(receiver.clone()))?;
         if let ("try_from" | "try_into", Some(to)) = (name, result) {
             return self.try_convert(receiver, to);
@@ -132,7 +138,7 @@ impl Lowerer {
         }
         let found = match receiver {
             Val::Scalar(x) if is_of_other_numbers(name, self.b.scalar(x)) => return self.foreign(name),
-            Val::End(_) if name == "iter" => Some(Val::Iter(self.iterate(receiver.clone())?)),
+            Val::End(_) if name == "iter" => Some(Val::Iter(self.iterate(receiver.clone().borrowed())?)),
             _ if name == "into_iter" => Some(Val::Iter(self.iterate(receiver.clone())?)),
             _ if place.holds_sequence() => self.slice_method(&place, request)?,
             _ if place.holds_option() => self.option_method(&place, request)?,
@@ -170,14 +176,14 @@ impl Lowerer {
     }
 
     fn swap(&mut self, a: &Place, b: &Place) -> Flow {
-        let second = self.read(b)?;
+        let second = self.vacate(b)?;
         let first = self.replace(a, second)?;
         self.write(b, first)?;
         Ok(Val::unit())
     }
 
     fn replace(&mut self, place: &Place, new: Val) -> Flow {
-        let old = self.read(place)?;
+        let old = self.vacate(place)?;
         self.write(place, new)?;
         Ok(old)
     }
@@ -293,7 +299,8 @@ impl Lowerer {
         match self.adapter(items.clone(), request)? {
             Some(adapted) => {
                 let has_state = items.has_state || request.args.iter().any(Val::has_state);
-                Ok(Some(Val::Iter(Iter { has_state, ..adapted })))
+                let ends = items.ends.into_iter().chain(request.args.iter().flat_map(Val::ends)).collect();
+                Ok(Some(Val::Iter(Iter { has_state, ends, ..adapted })))
             }
             None => self.consumer(&items, request),
         }
