@@ -4,8 +4,9 @@
 use crate::{Mail, Wire, lock};
 use mpi::{
     Threading,
+    attribute::CommAttribute,
     environment::{self, Universe},
-    topology::SimpleCommunicator,
+    topology::{AnyCommunicator, SimpleCommunicator},
     traits::{Communicator, Destination, MatchedReceiveVec, Source},
 };
 use std::sync::{Arc, Mutex, OnceLock};
@@ -36,6 +37,18 @@ struct Handles {
 // SAFETY: at the level `Serialized` any thread may call MPI, one at a time, and the mutex sees to that.
 unsafe impl Send for Handles {}
 
+/// `MPI_Finalize` first drops the attributes of `MPI_COMM_SELF`, while MPI still works.
+#[derive(Clone)]
+struct Farewell;
+
+impl CommAttribute for Farewell {}
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        leave();
+    }
+}
+
 pub fn join() -> Result<Arc<Mail>> {
     JOB.get_or_init(start).as_ref().map(|job| job.mail.clone()).map_err(Error::clone)
 }
@@ -63,6 +76,10 @@ fn start() -> Result<Job> {
         return Err(Error::Unavailable(
             "MPI must be initialised with `MPI_THREAD_SERIALIZED` or more".into(),
         ));
+    }
+    // The user finalises MPI before the process ends.
+    if universe.is_none() {
+        SimpleCommunicator::self_comm().set_attr(Farewell);
     }
     let world = SimpleCommunicator::world().duplicate();
     let place = (world.rank() as usize, world.size() as usize);
