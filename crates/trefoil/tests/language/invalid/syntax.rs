@@ -78,7 +78,7 @@ fn letters(x: u32) -> bool {
 #[kernel]
 async fn waits() {} //~ `async`; make it a plain function
 
-#[kernel(fast)] //~ the only option of `kernel` is `fast_math`
+#[kernel(fast)] //~ the options of `kernel` are `fast_math` and `instances = N`
 fn misspelled() {}
 
 #[kernel] //~ goes on a function or an `impl`
