@@ -1,6 +1,6 @@
 //! The channels of one call, by the numbers that stand for them.
 
-use crate::{Argument, Pipe};
+use crate::{Argument, Blame, Pipe};
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -41,6 +41,8 @@ impl Given {
 pub struct Channels {
     given: Vec<Given>,
     made: Mutex<Made>,
+    /// For the host functions that hold ends.
+    pub blame: Arc<Blame>,
 }
 
 #[derive(Default)]
@@ -57,7 +59,7 @@ pub struct Recent([Option<(u32, Arc<Pipe>)>; 8]);
 impl Channels {
     /// Those of a call with these arguments.
     pub fn new(arguments: &[Argument]) -> Self {
-        Self { given: Given::among(arguments), made: Mutex::default() }
+        Self { given: Given::among(arguments), made: Mutex::default(), blame: Arc::default() }
     }
 
     fn made(&self) -> MutexGuard<'_, Made> {
@@ -116,6 +118,7 @@ impl Channels {
 
     /// Closes all the call's ends, and those of channels yet to come. Says whether that was done before.
     pub fn abort(&self) -> bool {
+        self.blame.take();
         let mut made = self.made();
         if std::mem::replace(&mut made.is_aborted, true) {
             return true;

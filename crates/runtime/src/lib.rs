@@ -4,6 +4,7 @@
 
 mod argument;
 mod background;
+mod blame;
 mod channels;
 mod device;
 mod disk_cache;
@@ -31,6 +32,7 @@ mod traced;
 
 pub use argument::{Argument, ArrayRef, Results};
 pub use background::{Background, refuse_at_exit};
+pub use blame::Blame;
 pub use channels::{Channels, Given, Recent, lacks_channel};
 pub use device::{Device, DeviceState, PrintSink};
 pub use disk_cache::DiskCache;

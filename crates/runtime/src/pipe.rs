@@ -1,5 +1,6 @@
 //! The queue behind a channel, on the host.
 
+use crate::Blame;
 use smallvec::SmallVec;
 use std::{
     collections::VecDeque,
@@ -109,6 +110,9 @@ impl Pipe {
 
     /// Closes an end, if it is open.
     pub fn close(&self, end: End) {
+        if thread::panicking() {
+            Blame::note_panic();
+        }
         let mut state = self.state();
         state.is_closed[end as usize] = true;
         state.announce();

@@ -279,6 +279,40 @@ fn a_fault_frees_all_who_wait() {
 }
 
 #[test]
+fn a_panic_on_the_host_comes_before_what_its_closed_ends_cause() {
+    /// Holds the panic up until the kernel has failed.
+    struct Linger(Receiver<u8>);
+
+    impl Drop for Linger {
+        fn drop(&mut self) {
+            self.0.recv();
+        }
+    }
+
+    #[host]
+    fn source(to: Sender<u8>, failure: Receiver<u8>) {
+        let (_linger, _to) = (Linger(failure), to);
+        panic!("the source is dry");
+    }
+
+    #[kernel]
+    fn drink() {
+        let ((to, from), (alive, failure)) = (channel(1), channel(1));
+        scope(|tasks| {
+            tasks.spawn(move || source(to, failure));
+            alive.send(from.recv().unwrap());
+        });
+    }
+    for device in &*ALL {
+        let result = drink::run(device);
+        assert!(
+            matches!(&result, Err(Error::Fault { message, .. }) if message == "the source is dry"),
+            "{result:?} on {device:?}"
+        );
+    }
+}
+
+#[test]
 fn interp_reports_a_deadlock() {
     #[kernel]
     fn stuck() {

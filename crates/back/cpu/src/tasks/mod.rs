@@ -69,9 +69,9 @@ impl<'a> Team<'a> {
         call: impl FnOnce(&Self) -> Result<(), Failure>,
     ) -> Result<()> {
         let team = Self { host, program, channels: Channels::new(arguments), panic: Mutex::default() };
-        let outcome = call(&team);
+        let outcome = call(&team).map_err(|failure| team.channels.blame.cause_of(*failure.error));
         let panic = team.panic.into_inner().unwrap_or_else(PoisonError::into_inner);
-        panic.map_or(outcome.map_err(|failure| *failure.error), |panic| std::panic::resume_unwind(panic))
+        panic.map_or(outcome, |panic| std::panic::resume_unwind(panic))
     }
 
     pub fn keep_panic(&self, panic: Box<dyn Any + Send>) {
@@ -155,8 +155,9 @@ impl<'a> Member<'a> {
                         }
                     }
                 };
+                let arrays = call.slices(&operands).map(array);
                 let values =
-                    call.run(program, &operands, call.slices(&operands).map(array), |at| channels.pipe(at))?;
+                    channels.blame.watch(|| call.run(program, &operands, arrays, |at| channels.pipe(at)))?;
                 results.iter_mut().zip(values).for_each(|(result, value)| *result = value.bits());
                 Ok(())
             }

@@ -74,7 +74,7 @@ impl<'a> Call<'a> {
             is_done,
         };
         let outcome = call.complete(arguments);
-        call.requests.finish(outcome.is_ok());
+        let outcome = call.requests.finish(outcome);
         call.panic.take().map_or(outcome, |panic| std::panic::resume_unwind(panic))
     }
 

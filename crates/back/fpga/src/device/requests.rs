@@ -134,12 +134,13 @@ impl<'a> Requests<'a> {
     }
 
     /// Ends the call. If it has failed, its channels are closed, and host functions may still be running.
-    pub fn finish(&mut self, has_succeeded: bool) {
-        if !has_succeeded {
+    pub fn finish(&mut self, outcome: Result<Results>) -> Result<Results> {
+        if outcome.is_err() {
             self.abort();
             self.given.iter().for_each(Given::close);
         }
         self.open.drain(..).filter_map(|request| request.thread).for_each(|thread| _ = thread.join());
+        outcome.map_err(|error| self.channels.blame.cause_of(error))
     }
 
     fn poll(&mut self, request: &mut Request, link: &mut dyn Link) -> Poll<Result<Vec<u64>>> {
@@ -173,11 +174,10 @@ impl<'a> Requests<'a> {
                 let pipes: HashMap<u64, Arc<Pipe>> =
                     ends.map(|(&channel, _)| (channel, self.channels.pipe(channel))).collect();
                 let (program, own_call, words) = (self.program.clone(), call.clone(), words.clone());
+                let blame = self.channels.blame.clone();
                 let run = move || {
-                    (
-                        own_call.run(&program, &words, copies.arrays(), |channel| pipes[&channel].clone()),
-                        copies,
-                    )
+                    let pipe = |channel| pipes[&channel].clone();
+                    (blame.watch(|| own_call.run(&program, &words, copies.arrays(), pipe)), copies)
                 };
                 if call.holds_ends() {
                     let thread = std::thread::Builder::new().name("trefoil-host".into()).spawn(run);

@@ -71,7 +71,7 @@ impl<'a> Machine<'a> {
             self.registers[entry.params[position]] =
                 self.admit(argument, ty, mutable).ok_or_else(mismatch)?;
         }
-        self.execute(self.code.targets[entry.start], print).inspect_err(|_| self.strands.abort())?;
+        self.execute(self.code.targets[entry.start], print).map_err(|error| self.strands.abort(error))?;
         let results = entry.results.iter().zip(function.result_types());
         Ok(results.map(|(&result, ty)| Constant::from_bits(ty.scalar(), self.registers[result])).collect())
     }

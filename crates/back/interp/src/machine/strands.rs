@@ -74,10 +74,11 @@ impl<'a> Strands<'a> {
         }
     }
 
-    /// Ends a call that has failed.
-    pub(super) fn abort(&mut self) {
+    /// Ends a call that has failed, and gives the error that counts.
+    pub(super) fn abort(&mut self, error: Error) -> Error {
         self.channels.abort();
         self.threads.drain(..).for_each(|thread| _ = thread.join());
+        self.channels.blame.cause_of(error)
     }
 }
 
@@ -197,8 +198,9 @@ impl Machine<'_> {
                 let (program, own, words_now) =
                     (self.strands.program.ok_or_else(unbound)?.clone(), call.clone(), words.clone());
                 let run = move || {
-                    let outcome =
-                        own.run(&program, &words_now, copies.arrays(), |channel| channels.pipe(channel));
+                    let outcome = channels.blame.watch(|| {
+                        own.run(&program, &words_now, copies.arrays(), |channel| channels.pipe(channel))
+                    });
                     (outcome, copies)
                 };
                 if call.holds_ends() {
