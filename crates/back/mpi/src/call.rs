@@ -86,7 +86,9 @@ impl<'c> Call<'c> {
             view.array.fetch(group, (0..group.ranks).map(|rank| (rank, view.bytes.clone().into())))?;
         }
         let last_words = group.agree(Ok(()));
-        call.panic.take().map(resume_unwind);
+        if let Some(panic) = call.panic.take() {
+            resume_unwind(panic);
+        }
         Ok(outcome.and_then(|results| last_words.map(|_| results))?.into())
     }
 

@@ -31,7 +31,7 @@ impl Rule {
     /// The rule, unless the contested bytes cut through its elements, as in a record that is not aligned.
     pub fn aligned_to(self, written: &[ByteRanges], contested: &ByteRanges) -> Option<Self> {
         let Self::Fold(_, ty) = self else { return Some(self) };
-        let is_whole = |bytes: Range<u64>| (bytes.start | bytes.end) % ty.bytes() == 0;
+        let is_whole = |bytes: Range<u64>| (bytes.start | bytes.end).is_multiple_of(ty.bytes());
         written.iter().all(|bytes| (bytes & contested).iter().all(is_whole)).then_some(self)
     }
 }
