@@ -49,6 +49,7 @@ impl Plan {
     /// It needs a large stack.
     pub fn new(program: &Program, options: &Options) -> Result<Self> {
         let f = program.function();
+        Service::check_absent(f)?;
         let (outlined, outside, dispatch) =
             if options.creates_on_host && f.contains(f.body, |op| matches!(op, Op::Spawn(_))) {
                 let (outlined, dispatch) = Dispatch::new(f)?;

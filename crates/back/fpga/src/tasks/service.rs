@@ -1,7 +1,7 @@
 //! What a circuit needs beside the IR's operations. Each has the form of a host function, which passes leave alone.
 
 use std::sync::Arc;
-use trefoil_ir::{Builder, Callee, End, Op, Role, Scalar, Value, Values};
+use trefoil_ir::{Builder, Callee, End, Error, Function, Op, Result, Role, Scalar, Value, Values};
 
 /// Each comment starts with the operands. A *ring* is a slice of `u64`s, and how many of those an item takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,16 @@ impl Service {
 
     pub fn of(callee: &Callee) -> Option<Self> {
         Self::ALL.into_iter().find(|service| service.number() == callee.number)
+    }
+
+    /// A text may give a host function any number, and must not pass for a service by that.
+    pub fn check_absent(f: &Function) -> Result<()> {
+        f.walk(f.body).try_for_each(|inst| match &f[inst].op {
+            Op::Host(callee) if Self::of(callee).is_some() => {
+                Err(Error::invalid(&callee.loc, format!("no host function has the number {}", callee.number)))
+            }
+            _ => Ok(()),
+        })
     }
 
     /// Whether an operation makes the circuit wait for the host, or for its own queue to empty.

@@ -76,3 +76,11 @@ fn has_tool(name: &str) -> bool {
     }
     is_here
 }
+
+#[test]
+fn a_host_function_cannot_pass_for_a_service() {
+    let text = br#"version 1 fn @f(%n: u64) -> i32 { %r = host "x" 4294967295 (%n) -> (i32) return %r }"#;
+    let (program, spec) = (Program::parse("f.tir", text, "f").unwrap(), Spec::parse("fpga").unwrap());
+    let error = Circuit::new(&program, &Options::read(&spec).unwrap()).err().unwrap();
+    assert!(error.to_string().contains("no host function has the number 4294967295"), "{error}");
+}
