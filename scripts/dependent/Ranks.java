@@ -36,6 +36,16 @@ public class Ranks {
             Channel<Double> channel = device.channelBetween(1, 0, Double.class, 4).orElseThrow();
             if (device.rank() == 1) channel.send(2.5);
             else assert channel.receive() == 2.5 && channel.receive() == null;
+
+            // Closing the device closes these, in one order on all ranks, whatever their hash codes.
+            for (int i = 0; i < 7 * device.rank(); i++) new Object().hashCode();
+            for (int size = 1; size <= 6; size++) {
+                int[] y = new int[1000 * size];
+                device.keep(y);
+                device.run(() -> {
+                    for (@Parallel int i = 0; i < y.length; i++) y[i] = i;
+                });
+            }
         }
     }
 }

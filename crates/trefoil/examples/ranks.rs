@@ -29,7 +29,7 @@ fn warm_the_edge(plate: &mut [f32]) {
 
 #[kernel]
 fn mean(plate: &[f32]) -> f32 {
-    parallel(plate).map(|&heat| heat).sum::<f32>() / plate.len() as f32
+    parallel(plate).copied().sum::<f32>() / plate.len() as f32
 }
 
 fn main() -> trefoil::Result<()> {

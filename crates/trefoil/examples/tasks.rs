@@ -86,7 +86,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         by_size.insert(0, (size, measure(kernels[4], size, 7)?));
         row(5, &size, by_size[0].1);
     }
-    row(5, &"none", measure(|device, data, value, size| look_blocked::run(device, data, value, size), 1, 0)?);
+    row(5, &"none", measure(look_blocked::run, 1, 0)?);
     println!(
         "\nOn the chip, five accelerators are {:.2} times as fast as one.",
         by_count[0].1[0] / by_count[4].1[0]

@@ -120,8 +120,8 @@ impl Pool {
             true
         });
         // SAFETY: the result keeps both where they are, until it has taken the job down.
-        let job =
-            Arc::new(Job { shares: &[], limit: AtomicU64::new(0), task: unsafe { &*Arc::as_ptr(&task) } });
+        let lasting = unsafe { &*Arc::as_ptr(&task) };
+        let job = Arc::new(Job { shares: &[], limit: AtomicU64::new(0), task: lasting });
         // SAFETY: as above.
         let pinned = self.take_board().map(|board| board.pin(unsafe { &*Arc::as_ptr(&job) }));
         Standing { pinned, shared: &self.shared, _job: job, _task: task }

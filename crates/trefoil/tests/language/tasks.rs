@@ -95,6 +95,7 @@ fn tasks_give_results_through_variables() {
 #[test]
 fn a_task_keeps_what_it_has_moved() {
     #[kernel]
+    #[allow(clippy::explicit_counter_loop)]
     fn stamps(data: &mut [i32]) {
         scope(|tasks| {
             let mut stamp = 1;

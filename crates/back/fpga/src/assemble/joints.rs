@@ -13,6 +13,9 @@ use indexmap::IndexMap;
 use trefoil_ir::End;
 use trefoil_netlist::{Builder, Wire, bits_for};
 
+/// The ends of channels whose queues are further out.
+pub type OuterPorts<'m> = Vec<((u32, End), Port<'m>)>;
+
 /// One level of scopes, as the stations that wait for it see it.
 pub struct Level<'m> {
     /// Links for whether its tasks have ended, and for the outcome that counts.
@@ -142,7 +145,7 @@ impl<'m> Joints<'m> {
     }
 
     /// Builds the queues. Gives when all channels are to be closed, and the ports for queues further out.
-    pub fn finish(mut self, design: &Design, inputs: &Inputs<'m>) -> (Wire<'m>, Vec<((u32, End), Port<'m>)>) {
+    pub fn finish(mut self, design: &Design, inputs: &Inputs<'m>) -> (Wire<'m>, OuterPorts<'m>) {
         let (m, fails) = (self.m, self.m.any(self.failures).resize(1));
         m.update(self.has_failed, fails, 1);
         m.update(self.is_late, fails & !self.has_failed, inputs.is_aborted & m.truth(design.uses_channels));

@@ -10,7 +10,7 @@ pub use shells::{QueueEnd, accelerator, core};
 
 use crate::{
     accelerator::Design,
-    blocks::{Stream, channel::Port, control::Reply, interconnect::Bus, sites::in_turn},
+    blocks::{Stream, control::Reply, interconnect::Bus, sites::in_turn},
     flow::{Action, Flow, Step},
     logic::{Operators, Pace, Timetable, rewire},
     schedule::{Schedule, Station, Work},
@@ -18,7 +18,6 @@ use crate::{
 use foldhash::HashMap;
 use joints::Joints;
 use nests::Context;
-use trefoil_ir::End;
 use trefoil_netlist::{Builder, Net, Wire};
 use units::Units;
 
@@ -73,7 +72,7 @@ struct Outputs<'m> {
     buses: Vec<Vec<Bus<'m>>>,
     aborts: Wire<'m>,
     /// The ends that it uses of queues that it does not have.
-    ports: Vec<((u32, End), Port<'m>)>,
+    ports: joints::OuterPorts<'m>,
 }
 
 fn function<'m>(m: &'m Builder<'m>, design: &Design, inputs: &Inputs<'m>) -> Outputs<'m> {
