@@ -33,10 +33,6 @@ public class Ranks {
             kept.close();
             assert x[1] == 1 && x[99_999] == 99_999 && device.stats().peakBytes() < 240_000;
 
-            Channel<Double> channel = device.channelBetween(1, 0, Double.class, 4).orElseThrow();
-            if (device.rank() == 1) channel.send(2.5);
-            else assert channel.receive() == 2.5 && channel.receive() == null;
-
             // Closing the device closes these, in one order on all ranks, whatever their hash codes.
             for (int i = 0; i < 7 * device.rank(); i++) new Object().hashCode();
             for (int size = 1; size <= 6; size++) {
@@ -46,6 +42,10 @@ public class Ranks {
                     for (@Parallel int i = 0; i < y.length; i++) y[i] = i;
                 });
             }
+
+            Channel<Double> channel = device.channelBetween(1, 0, Double.class, 4).orElseThrow();
+            if (device.rank() == 1) channel.send(2.5);
+            else assert channel.receive() == 2.5 && channel.receive() == null;
         }
     }
 }
