@@ -44,8 +44,12 @@ public class Ranks {
             }
 
             Channel<Double> channel = device.channelBetween(1, 0, Double.class, 4).orElseThrow();
-            if (device.rank() == 1) channel.send(2.5);
-            else assert channel.receive() == 2.5 && channel.receive() == null;
+            if (device.rank() == 1) {
+                channel.send(2.5);
+                channel.close();
+            } else {
+                assert channel.receive() == 2.5 && channel.receive() == null;
+            }
         }
     }
 }
