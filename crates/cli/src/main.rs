@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod assembly;
 mod npy;
 mod output;
 mod program;
@@ -13,7 +14,7 @@ use clap::Parser;
 use program::{Entry, Loaded};
 use std::{process::ExitCode, sync::Arc};
 use terminal::Stdout;
-use trefoil_ir::{Error, Loc, Result};
+use trefoil_ir::{Constant, Error, Loc, Result};
 
 /// Runs Java methods, and functions in Trefoil's IR, on any device.
 #[derive(Parser)]
@@ -36,14 +37,14 @@ enum Command {
     Compile {
         #[command(flatten)]
         entry: Entry,
-        /// `ir`; `plan`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl; `verilog`, `vhdl` or `report` for fpga
+        /// `ir`; `plan`; `llvm` or `asm` for the cpu device; `ptx` for cuda; `opencl` for opencl; `verilog`, `vhdl` or `report` for fpga and simd; `asm` or `listing` for simd
         #[arg(long, value_name = "STAGE", default_value = "ir")]
         emit: String,
         /// What to compile for, such as `cpu,isa=avx2` or `cuda,math=fast` [default: a device with that stage]
         #[arg(long)]
         device: Option<String>,
     },
-    /// Make a circuit of a function, and take it through Yosys and nextpnr
+    /// Make a circuit of a function, or the SIMD processor, and take it through Yosys and nextpnr
     Synth(synth::Synth),
 }
 
@@ -80,6 +81,9 @@ fn list_devices(stdout: &Stdout) {
 }
 
 fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdout>) -> Result<()> {
+    if entry.is_assembly() {
+        return assembly::run(entry, assignments, device, stdout);
+    }
     let device = trefoil_devices::open(device)?;
     let Loaded { program, java_ranks } = entry.load()?;
     let mut call = Call::new(program.function(), assignments, &java_ranks)?;
@@ -90,15 +94,25 @@ fn run(entry: &Entry, assignments: &Assignments, device: &str, stdout: &Arc<Stdo
     if device.rank().0 > 0 {
         return Ok(());
     }
+    hand_over(&results, &call, stdout)
+}
+
+/// Prints the results, and writes the arrays to their files.
+fn hand_over(results: &[Constant], call: &Call, stdout: &Stdout) -> Result<()> {
     results.iter().for_each(|result| stdout.line(&result.to_string()));
     stdout.status()?;
     call.save()
 }
 
 fn compile(entry: &Entry, stage: &str, device: Option<&str>, stdout: &Stdout) -> Result<()> {
-    let program = entry.load()?.program;
-    let device = device.unwrap_or_else(|| trefoil_devices::usual_device(stage));
-    stdout.line(trefoil_devices::emit(device, &program, stage)?.trim_end());
+    let text = match entry.is_assembly() {
+        true => assembly::emit(entry, stage, device)?,
+        false => {
+            let device = device.unwrap_or_else(|| trefoil_devices::usual_device(stage));
+            trefoil_devices::emit(device, &entry.load()?.program, stage)?
+        }
+    };
+    stdout.line(text.trim_end());
     Ok(())
 }
 

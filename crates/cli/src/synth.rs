@@ -1,24 +1,31 @@
 //! `trefoil synth`.
 
-use crate::{program::Entry, terminal::Stdout};
+use crate::{mistake, program::Entry, terminal::Stdout};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{path::PathBuf, time::Duration};
-use trefoil_fpga::{Circuit, Goal, Options, Synthesis};
+use trefoil_fpga::{Circuit, Core, Goal, Options, Platform, Synthesis};
 use trefoil_ir::Result;
 use trefoil_runtime::Spec;
+use trefoil_simd::{Config, Processor};
 
 #[derive(Args)]
 pub struct Synth {
-    #[command(flatten)]
-    entry: Entry,
+    /// A .tir, .class or .jar file. The processor of `--device simd` takes none
+    #[arg(requires = "function")]
+    file: Option<PathBuf>,
+    /// The name of a function in it
+    function: Option<String>,
+    /// More folders and jars that hold classes, separated by `:`
+    #[arg(long, value_name = "PATH", value_delimiter = ':')]
+    class_path: Vec<PathBuf>,
     /// `ulx3s-85f`, `zcu102`, `alveo-u250`, `sim` or a TOML file [default: that of the device]
     #[arg(long)]
     platform: Option<String>,
     /// The folder for all files
     #[arg(long, value_name = "FOLDER")]
     out: PathBuf,
-    /// What will run it, such as `fpga,lanes=4,ii=2`
+    /// What will run it, such as `fpga,lanes=4,ii=2` or `simd,pes=16`
     #[arg(long, default_value = "fpga")]
     device: String,
     /// The last thing to make
@@ -44,13 +51,30 @@ enum Until {
 
 impl Synth {
     pub fn run(&self, stdout: &Stdout) -> Result<()> {
-        let options = Options::for_synthesis(&Spec::parse(&self.device)?, self.platform.as_deref())?;
-        let circuit = Circuit::new(
-            &if self.as_is { self.entry.load_as_is()? } else { self.entry.load()?.program },
-            &options,
-        )?;
-        circuit.loops().for_each(|line| stdout.line(line));
+        let (spec, platform) = (Spec::parse(&self.device)?, self.platform.as_deref());
+        match (self.file.clone().zip(self.function.clone()), spec.kind()) {
+            (None, "simd") => {
+                let (config, _) = Config::read(&spec, platform)?;
+                self.synthesise(Processor::new(&config)?.as_core(), &config.platform, stdout)
+            }
+            (Some(_), "simd") => Err(mistake("the processor of `simd` runs any function, so name none")),
+            (None, _) => {
+                Err(mistake("name a file and a function in it, or make the processor with `--device simd`"))
+            }
+            (Some((file, function)), _) => {
+                let options = Options::for_synthesis(&spec, platform)?;
+                let entry = Entry { file, function, class_path: self.class_path.clone() };
+                let circuit = Circuit::new(
+                    &if self.as_is { entry.load_as_is()? } else { entry.load()?.program },
+                    &options,
+                )?;
+                circuit.loops().for_each(|line| stdout.line(line));
+                self.synthesise(circuit.as_core(), &options.platform, stdout)
+            }
+        }
+    }
 
+    fn synthesise(&self, core: Core, platform: &Platform, stdout: &Stdout) -> Result<()> {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}: {wide_msg}")
             .expect("the template is sound");
         let spinner = ProgressBar::new_spinner().with_style(style);
@@ -64,15 +88,8 @@ impl Synth {
             spinner.set_message(line.trim().to_owned());
         };
         let goal = [Goal::Hdl, Goal::Area, Goal::Bitstream][self.until as usize];
-        let outcome = Synthesis {
-            circuit: &circuit,
-            platform: &options.platform,
-            folder: &self.out,
-            goal,
-            seed: self.seed,
-            progress: &progress,
-        }
-        .run();
+        let outcome =
+            Synthesis { core, platform, folder: &self.out, goal, seed: self.seed, progress: &progress }.run();
         spinner.finish_and_clear();
         outcome.map(|lines| lines.iter().for_each(|line| stdout.line(line)))
     }

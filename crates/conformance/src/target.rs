@@ -36,13 +36,14 @@ impl Target {
         self.name == Self::REFERENCE
             || self.name.starts_with("simulator")
             || self.name.starts_with("fpga")
+            || self.name.starts_with("simd")
             || self.name.contains("each=interp")
     }
 
     /// Whether it has a cap, and would put what is larger in batches if it could.
     pub fn streams_under_a_cap(&self) -> bool {
         let has_own_memory =
-            ["simulator", "opencl", "cuda", "fpga"].iter().any(|kind| self.name.starts_with(kind));
+            ["simulator", "opencl", "cuda", "fpga", "simd"].iter().any(|kind| self.name.starts_with(kind));
         has_own_memory && self.device.state().ledger().headroom().is_some()
     }
 

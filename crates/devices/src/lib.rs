@@ -16,8 +16,9 @@ use std::sync::Arc;
 use trefoil_cpu::Cpu;
 use trefoil_fpga::Fpga;
 use trefoil_interp::Interpreter;
-use trefoil_ir::{Error, Result};
+use trefoil_ir::Result;
 use trefoil_runtime::{Device, Place, Program, Spec, observed};
+use trefoil_simd::Simd;
 
 /// A kind of device, and whether this machine has it.
 #[derive(Debug)]
@@ -55,7 +56,11 @@ const KINDS: [Kind; 8] = [
         summary: "a circuit made for the program",
         open: |spec| Ok(Arc::new(Fpga::open(spec)?)),
     },
-    Kind { name: "simd", summary: "a SIMD processor on an FPGA", open: not_built },
+    Kind {
+        name: "simd",
+        summary: "a SIMD processor on an FPGA",
+        open: |spec| Ok(Arc::new(Simd::open(spec)?)),
+    },
     Kind { name: "mpi", summary: "all ranks of an MPI job", open: mpi::open },
 ];
 
@@ -92,6 +97,7 @@ pub fn usual_device(stage: &str) -> &'static str {
         None if stage == "ir" => "interp",
         None if stage == "plan" => CUDA.kind,
         None if Fpga::has_stage(stage) => "fpga",
+        None if stage == "listing" => "simd",
         None => "cpu",
     }
 }
@@ -104,9 +110,4 @@ pub fn emit(name: &str, program: &Program, stage: &str) -> Result<String> {
         Some(back_end) => back_end.emit_for_typical_gpu(&spec, program, stage),
         None => open_spec(&spec)?.emit(program, stage),
     }
-}
-
-fn not_built(spec: &Spec) -> Result<Arc<dyn Device>> {
-    let kind = spec.kind();
-    Err(Error::Unavailable(format!("this version of Trefoil has no `{kind}` device; use `cpu` or `interp`")))
 }

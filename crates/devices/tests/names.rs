@@ -50,7 +50,7 @@ fn no_device_stands_in_for_one_that_is_missing() {
         "cuda:99",
         "opencl:99",
         "fpga,platform=zcu102,path=/nowhere",
-        "simd",
+        "simd,platform=zcu102,path=/nowhere",
         "mpi,each=cuda:99",
         "auto,among=cuda:99",
     ] {
@@ -63,7 +63,7 @@ fn the_list_says_what_is_here_and_why_the_rest_is_not() {
     let listings = list();
     let status = |kind| listings.iter().find(|listing| listing.kind == kind).unwrap().status.as_ref();
     assert!(status("cpu").unwrap().contains("LLVM"));
-    assert!(status("simd").unwrap_err().to_string().contains("no `simd` device"));
+    assert_eq!(status("simd").is_ok(), status("fpga").is_ok());
     for kind in ["cuda", "opencl"] {
         let Ok(lines) = status(kind) else {
             assert_eq!(status(kind), Err(&refusal(kind)));

@@ -21,6 +21,8 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// Clock cycles, on hardware that counts them.
     pub cycles: u64,
+    /// Instructions issued, on hardware that counts them.
+    pub instructions: u64,
     /// Bytes sent to other ranks.
     pub bytes_to_ranks: u64,
 }
@@ -109,6 +111,7 @@ impl Ledger {
             bytes_to_host: self.bytes_to_host.load(Relaxed),
             peak_bytes: self.peak_bytes.load(Relaxed),
             cycles: self.cycles.load(Relaxed),
+            instructions: 0,
             bytes_to_ranks: 0,
         }
     }

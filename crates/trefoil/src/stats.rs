@@ -16,6 +16,8 @@ pub struct Stats {
     pub peak_bytes: u64,
     /// Clock cycles, on hardware that counts them. Elsewhere 0.
     pub cycles: u64,
+    /// Instructions that `simd` has issued. Elsewhere 0.
+    pub instructions: u64,
     /// Bytes that this rank of `mpi` has sent to others. There, the other totals are those of its own device.
     pub bytes_to_ranks: u64,
 }
@@ -29,8 +31,18 @@ impl Stats {
             bytes_to_host,
             peak_bytes,
             cycles,
+            instructions,
             bytes_to_ranks,
         } = stats;
-        Self { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks }
+        Self {
+            compiles,
+            launches,
+            bytes_to_device,
+            bytes_to_host,
+            peak_bytes,
+            cycles,
+            instructions,
+            bytes_to_ranks,
+        }
     }
 }

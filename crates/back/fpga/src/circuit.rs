@@ -62,6 +62,19 @@ pub struct Circuit {
     pub(crate) clock_mhz: u32,
 }
 
+/// What links and tools need to know of any core.
+#[derive(Clone, Copy)]
+pub struct Core<'a> {
+    /// The top module.
+    pub module: &'a Arc<trefoil_netlist::Module>,
+    /// Its registers.
+    pub interface: &'a Interface,
+    /// What its register of that name holds.
+    pub identity: u64,
+    /// What people should know of it.
+    pub report: &'a str,
+}
+
 impl Options {
     /// Those of the device that will run the circuit, unless `platform` names another.
     pub fn for_synthesis(spec: &Spec, platform: Option<&str>) -> Result<Self> {
@@ -179,6 +192,11 @@ impl Circuit {
             };
             (circuit, area)
         })
+    }
+
+    /// What links and tools need of it.
+    pub fn as_core(&self) -> Core<'_> {
+        Core { module: &self.core, interface: &self.interface, identity: self.identity, report: &self.report }
     }
 
     /// The lines of the report before those on registers.

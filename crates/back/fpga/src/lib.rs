@@ -4,19 +4,28 @@
 //! puts those into stations, and `assemble` builds the stations from `logic` and `blocks`.
 
 mod accelerator;
+#[allow(missing_docs)]
 mod area;
 mod assemble;
+#[allow(missing_docs)]
 mod blocks;
 mod board;
 mod circuit;
+#[allow(missing_docs)]
 mod device;
+#[allow(missing_docs)]
 mod flow;
+#[allow(missing_docs)]
 mod interface;
+#[allow(missing_docs)]
 mod links;
+#[allow(missing_docs)]
 mod logic;
+#[allow(missing_docs)]
 mod platform;
 mod report;
 mod schedule;
+#[allow(missing_docs)]
 mod simulation;
 mod synth;
 mod tasks;
@@ -24,7 +33,30 @@ mod tasks;
 mod tests;
 mod tool;
 
-pub use circuit::{Circuit, Options};
+pub use circuit::{Circuit, Core, Options};
 pub use device::Fpga;
 pub use platform::Platform;
 pub use synth::{Goal, Synthesis};
+
+/// What another kind of core needs to have the same buses, platforms and links.
+pub mod kit {
+    pub use crate::{
+        area::estimate,
+        blocks::{
+            Ports, Stream,
+            bus::{Master, axi},
+            coherent::{Shape as CacheShape, coherent},
+            control::{Control, Outcome, Reply},
+            interconnect::Bus,
+        },
+        device::{Block, Board, Buffer, Way, padded},
+        flow::Effect,
+        interface::{
+            Argument, BUS_ERROR, CONTROL, DONE, IDLE, Interface, Meaning, Message, Registers, START,
+        },
+        links::{Link, bus_error},
+        logic::{Calculator, Number, Operator, Operators, Timing},
+        platform::{Family, Memory, Resources},
+        simulation::Pages,
+    };
+}

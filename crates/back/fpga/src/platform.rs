@@ -28,9 +28,9 @@ pub struct Platform {
     pub clock_mhz: u32,
     /// The names of the locales that go to hardware, unless all do.
     pub(crate) locales: Option<Vec<String>>,
-    pub(crate) part: Part,
-    pub(crate) resources: Resources,
-    pub(crate) memory: Memory,
+    pub part: Part,
+    pub resources: Resources,
+    pub memory: Memory,
     pub(crate) link: Connection,
     pub(crate) pins: Option<Pins>,
 }

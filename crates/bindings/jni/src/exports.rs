@@ -107,9 +107,9 @@ natives! {
     fn open(name: Object) -> Handle<Opened> { Opened::open(&env.text(&name)).map(Handle::new) }
     fn name(device: Handle<Opened>) -> Option<Object> { returned(env.string(&device.get().name)) }
     fn stats(device: Handle<Opened>) -> Option<Object> {
-        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks } =
+        let Stats { compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, instructions, bytes_to_ranks } =
             device.get().stats();
-        returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks]))
+        returned(env.longs(&[compiles, launches, bytes_to_device, bytes_to_host, peak_bytes, cycles, bytes_to_ranks, instructions]))
     }
     fn rank(device: Handle<Opened>) -> i32 { Ok(device.get().get()?.rank().0 as i32) }
     fn ranks(device: Handle<Opened>) -> i32 { Ok(device.get().get()?.rank().1 as i32) }

@@ -12,13 +12,13 @@ use trefoil_runtime::{Program, listed};
 /// Where a function is.
 #[derive(Args)]
 pub struct Entry {
-    /// A .tir, .class or .jar file
-    file: PathBuf,
+    /// A .tir, .class or .jar file, or a .s file of assembly for `simd`
+    pub file: PathBuf,
     /// The name of a function in it. A static method is `blur`, `Filters.blur` or `Filters.blur(int,float[])`
-    function: String,
+    pub function: String,
     /// More folders and jars that hold classes, separated by `:`
     #[arg(long, value_name = "PATH", value_delimiter = ':')]
-    class_path: Vec<PathBuf>,
+    pub class_path: Vec<PathBuf>,
 }
 
 pub struct Loaded {
@@ -36,11 +36,17 @@ impl Entry {
             Err(mistake(format!(
                 "{name} is source code; compile it with `javac -g`, and give the .class file"
             )))
+        } else if self.is_assembly() {
+            Err(mistake(format!("{name} is assembly, which only runs on `simd`")))
         } else if !self.class_path.is_empty() {
             Err(mistake(format!("`--class-path` is for .class and .jar files, which {name} is not")))
         } else {
             Ok(Loaded { program: Program::read(&self.file, &self.function)?, java_ranks: Vec::new() })
         }
+    }
+
+    pub fn is_assembly(&self) -> bool {
+        has_extension(&self.file, "s") || has_extension(&self.file, "asm")
     }
 
     /// A function of a .tir file without more checks, for making a circuit of it.

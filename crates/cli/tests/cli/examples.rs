@@ -60,3 +60,30 @@ fn histogram() {
         }
     });
 }
+
+#[test]
+fn triple() {
+    let folder = Folder::new();
+    folder.write("numbers.npy", npy("<i4", "(20,)", (-5..15_i32).flat_map(i32::to_le_bytes)));
+    assert_eq!(folder.succeed("run triple.s triple data=numbers.npy --device simd,link=emulator"), "270\n");
+    assert_eq!(folder.read("numbers.npy"), (vec![20], Vec::from_iter((-5..15).map(|x| 3 * x))));
+    assert!(folder.succeed("compile triple.s triple --emit listing").contains("if         s3, row"));
+    folder.fail("run triple.s triple data=numbers.npy --device cpu", "assembly for `simd`");
+    folder.fail("run triple.s other data=numbers.npy --device simd,link=emulator", "holds `triple`");
+    folder.fail("synth triple.s triple --device simd --out made", "name none");
+    assert!(
+        folder
+            .succeed("synth --device simd,pes=2 --platform ulx3s-85f --until hdl --out made")
+            .contains("simd_core.v")
+    );
+}
+
+#[test]
+fn compiled_assembly_runs() {
+    let (folder, device) = (Folder::new(), "--device simd,link=emulator,pes=5");
+    folder.write("ripples.s", folder.succeed(&format!("compile ripples.tir ripples --emit asm {device}")));
+    let run = |file: &str, device: &str| {
+        folder.succeed(&format!("run {file} ripples frequency=0.5 --zeros out=4x30 {device}"))
+    };
+    assert_eq!(run("ripples.s", device), run("ripples.tir", "--device interp"));
+}

@@ -11,6 +11,7 @@ mod large_bodies;
 mod random;
 mod ranks;
 mod shrinker;
+mod simd;
 mod simulator;
 mod tasks;
 

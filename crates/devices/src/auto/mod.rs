@@ -210,6 +210,7 @@ impl Device for Auto {
             bytes_to_host: sum.bytes_to_host + stats.bytes_to_host,
             peak_bytes: sum.peak_bytes.max(stats.peak_bytes),
             cycles: sum.cycles + stats.cycles,
+            instructions: sum.instructions + stats.instructions,
             bytes_to_ranks: 0,
         })
     }

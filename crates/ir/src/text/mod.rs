@@ -59,6 +59,18 @@ fn read(file_name: &str, text: &str, is_dump: bool) -> Result<Module> {
     }
 }
 
+/// A template in quotes, for other texts that hold some.
+pub fn quote(template: &crate::Template) -> String {
+    let mut text = String::new();
+    quoted::write_template(&mut text, template).expect("a string takes all");
+    text
+}
+
+/// Reads what [`quote`] writes. An error is the cause.
+pub fn unquote(quoted: &str) -> Result<crate::Template, String> {
+    quoted::read_template(quoted).map_err(|flaw| flaw.message)
+}
+
 /// The word that an operation starts with.
 pub(crate) fn mnemonic(op: &Op) -> &'static str {
     match op {

@@ -293,6 +293,13 @@ fn verify_reducers(reducers: &[Reducer], terms: &[Type]) -> Checked {
     })
 }
 
+impl Template {
+    /// Says why its holes do not fit values of these types, if they do not.
+    pub fn check(&self, values: &[Scalar]) -> Result<(), String> {
+        verify_holes(self, &Vec::from_iter(values.iter().map(|&ty| ty.into())), 0)
+    }
+}
+
 fn verify_holes(template: &Template, values: &[Type], depth: usize) -> Checked {
     if depth > MAX_NESTING {
         return Err(format!("the text's alternatives nest deeper than the limit of {MAX_NESTING}"));

@@ -54,7 +54,7 @@ fn trefoil_device_replaces_auto() {
         assert!(text.contains("ran on `cpu`") || text.contains("ran on `auto`"), "{text}");
     }
     assert!(with("cpu,threads=x").unwrap_err().contains("TREFOIL_DEVICE `cpu,threads=x`, column 13"));
-    assert!(with("simd").unwrap_err().contains("Unavailable"));
+    assert!(with("cuda:99").unwrap_err().contains("Unavailable"));
 }
 
 #[test]

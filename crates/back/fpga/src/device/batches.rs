@@ -18,7 +18,7 @@ impl Fpga {
         // A board holds one circuit, which is for batches or not.
         if self.options.is_batched {
             return self.run_in_batches(program, arguments);
-        } else if self.engine.is_none() {
+        } else if !self.is_simulated {
             return self.run_whole(program, arguments);
         }
         let f = program.function();

@@ -115,7 +115,7 @@ impl<'a> Call<'a> {
             });
         }
 
-        self.link.prepare(self.circuit, writable)?;
+        self.link.prepare(self.circuit.as_core(), writable)?;
         let results = self.execute(values, &data);
         self.link.conclude(results.is_ok());
         let results = results?;
@@ -139,9 +139,10 @@ impl<'a> Call<'a> {
     /// Sets the arguments, runs the core until it is done, and gives its results, which mean nothing after a fault.
     fn execute(&mut self, values: Vec<u64>, data: &Data<Remote>) -> Result<Results> {
         let (Circuit { interface, plan, .. }, ledger) = (self.circuit, self.state.ledger());
-        self.make_sure_of_the_core()?;
+        let what = format_args!("that of `{}`", self.program.function().name);
+        self.link.make_sure_of(self.circuit.as_core(), what, self.state)?;
         for (at, &value) in values.iter().enumerate() {
-            self.write(self.registers.arguments[at], interface.arguments[at].1.bits(), value)?;
+            self.link.write(self.registers.arguments[at], interface.arguments[at].1.bits(), value)?;
         }
         self.link.write_register(interface::CONTROL, interface::START)?;
         self.start = Instant::now();
@@ -152,30 +153,15 @@ impl<'a> Call<'a> {
             .map(|dispatch| self.create_tasks(dispatch, data.clone(), values))
             .transpose()?;
         self.serve_until(|_| false)?;
-        let cycles = self.read(self.registers.cycles, 64)?;
+        let cycles = self.link.read(self.registers.cycles, 64)?;
         info!("`{}` took {cycles} cycles", self.program.function().name);
         ledger.count_cycles(cycles);
         self.trace_work();
         let results = interface.results.iter().zip(self.registers.results.clone());
-        let read =
-            |(&ty, offset)| Ok(Constant::from_bits(ty, self.read(offset, trefoil_ir::Scalar::bits(ty))?));
-        created.map_or_else(|| results.map(read).collect(), Ok)
-    }
-
-    fn make_sure_of_the_core(&mut self) -> Result<()> {
-        let cause = if self.read(self.registers.identity, 64)? != self.circuit.identity {
-            format!(
-                "holds another circuit than that of `{}` with these options; make it with `trefoil synth`, and load it",
-                self.program.function().name
-            )
-        } else if self.link.read_register(interface::CONTROL)? & interface::IDLE == 0
-            || self.link.read_register(self.registers.status)? as u16 > 0
-        {
-            "is still busy with an earlier call; reset it".into()
-        } else {
-            return Ok(());
+        let read = |(&ty, offset)| {
+            Ok(Constant::from_bits(ty, self.link.read(offset, trefoil_ir::Scalar::bits(ty))?))
         };
-        Err(Error::Unavailable(format!("the board of `{}` {cause}", self.state.name())))
+        created.map_or_else(|| results.map(read).collect(), Ok)
     }
 
     /// Serves the core until it is done, or the condition holds. It looks once at least.
@@ -218,16 +204,5 @@ impl<'a> Call<'a> {
             self.state.ledger().count_to_device(range.end - range.start);
         }
         Ok(address)
-    }
-
-    fn read(&mut self, offset: u32, bits: u32) -> Result<u64> {
-        (0..bits.div_ceil(32)).try_fold(0, |low, at| {
-            Ok(low | u64::from(self.link.read_register(offset + 4 * at)?) << (32 * at))
-        })
-    }
-
-    pub fn write(&mut self, offset: u32, bits: u32, value: u64) -> Result<()> {
-        (0..bits.div_ceil(32))
-            .try_for_each(|at| self.link.write_register(offset + 4 * at, (value >> (32 * at)) as u32))
     }
 }

@@ -146,7 +146,7 @@ impl Creator<'_, '_> {
             };
             let value = Remote::register(register, &arguments[parameter - parameters.start]);
             if std::mem::replace(&mut self.values[at], value) != value {
-                self.call.write(self.call.registers.arguments[at], register.bits(), value)?;
+                self.call.link.write(self.call.registers.arguments[at], register.bits(), value)?;
             }
         }
         self.lent.extend(

@@ -21,13 +21,15 @@ pub struct Board {
     memory: Memory,
     /// How long a call may take.
     timeout: Option<Duration>,
+    /// What a large block takes more, so that equal ones do not meet in a cache.
+    skew: u64,
     /// The end of each block, by its start.
     used: Mutex<BTreeMap<u64, u64>>,
 }
 
 impl Board {
-    pub fn new(link: Box<dyn Link>, memory: Memory, timeout: Option<Duration>) -> Arc<Self> {
-        Arc::new(Self { link: Mutex::new(link), memory, timeout, used: Mutex::default() })
+    pub fn new(link: Box<dyn Link>, memory: Memory, timeout: Option<Duration>, skew: u64) -> Arc<Self> {
+        Arc::new(Self { link: Mutex::new(link), memory, timeout, skew, used: Mutex::default() })
     }
 
     /// One call or copy has the link at a time.
@@ -58,7 +60,7 @@ impl Board {
     pub fn allocate(self: &Arc<Self>, ledger: &Arc<Ledger>, bytes: u64) -> Result<(Block, Reservation)> {
         ledger.reserve(bytes, || {
             let (mut used, memory) = (self.used(), self.memory);
-            let size = padded(bytes);
+            let size = padded(bytes).saturating_add(if bytes >= 8 * self.skew { self.skew } else { 0 });
             let starts = [memory.base].into_iter().chain(used.values().copied());
             let mut gaps = starts.zip(used.keys().copied().chain([memory.base + memory.bytes]));
             let (start, _) =

@@ -10,11 +10,7 @@ impl Call<'_> {
     pub fn serve(&mut self) -> Result<bool> {
         let status = self.link.read_register(self.registers.status)?;
         if status & interface::BUS_ERROR != 0 {
-            let message = format!(
-                "the memory of `{}` answered with an error; check its platform's `memory`",
-                self.state.name()
-            );
-            self.failure = Some(Error::Unavailable(message));
+            self.failure = Some(crate::links::bus_error(self.state));
         }
         for _ in 0..status as u16 {
             self.words.push_back(self.link.read_register(self.registers.message)?);
@@ -91,9 +87,9 @@ impl Call<'_> {
 
     pub fn reply(&mut self, asker: u32, word: u64) -> Result<()> {
         if self.circuit.accelerators.0.len() > 1 && self.requests.last_asker.replace(asker) != Some(asker) {
-            self.write(self.registers.asker, 32, asker.into())?;
+            self.link.write(self.registers.asker, 32, asker.into())?;
         }
-        self.write(self.registers.reply, 64, word)
+        self.link.write(self.registers.reply, 64, word)
     }
 
     /// Gives each accelerator a line of the trace, on which time passes by the circuit's clock.

@@ -6,24 +6,18 @@ mod creator;
 mod memory;
 mod messages;
 mod requests;
+mod way;
 
 pub(crate) use creator::Remote;
 
-use crate::{
-    Circuit, Options,
-    interface::Argument as Register,
-    links,
-    simulation::{Engine, Settings, Simulation},
-};
+pub use memory::{Block, Board, Buffer, padded};
+pub use way::Way;
+
+use crate::{Circuit, Options, interface::Argument as Register};
 use call::Call;
-use memory::{Board, Buffer};
-use std::{
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, PoisonError};
 use trefoil_envelope::Batches;
-use trefoil_ir::{Error, Loc, Result, Sketch};
+use trefoil_ir::{Result, Sketch};
 use trefoil_runtime::{Argument, Device, DeviceState, Memory, Prepared, Program, Results, Spec, info};
 
 /// Those of a device string, beside `math` and `memory`.
@@ -32,8 +26,6 @@ pub(crate) const KEYS: [&str; 13] = [
     "latency", "waveform",
 ];
 
-const BOARD_TIMEOUT: Duration = Duration::from_secs(60);
-
 /// The stages that [`Device::emit`] knows.
 const STAGES: [&str; 4] = ["ir", "verilog", "vhdl", "report"];
 
@@ -41,8 +33,8 @@ const STAGES: [&str; 4] = ["ir", "verilog", "vhdl", "report"];
 pub struct Fpga {
     state: DeviceState,
     options: Options,
-    /// That of a simulated board.
-    engine: Option<Engine>,
+    is_simulated: bool,
+    place: Box<dyn Fn() -> Result<String> + Send + Sync>,
     board: Arc<Board>,
     /// As the options say, and with `sizes=any`.
     circuits: [Prepared<Circuit>; 2],
@@ -56,32 +48,14 @@ impl Fpga {
     pub fn open(spec: &Spec) -> Result<Self> {
         spec.allow_one_device()?;
         let (state, mut options) = (DeviceState::new(spec, &KEYS)?, Options::read(spec)?);
-        let (memory, waveform) = (options.platform.memory, spec.verbatim("waveform")?.map(Into::into));
-        let engine = spec.choice("link", &[("sim", Engine::Verilator), ("netlist", Engine::Netlist)])?;
-        let is_hostile = spec.choice("stalls", &[("none", false), ("random", true)])?.unwrap_or(false);
-        if engine == Some(Engine::Netlist) && waveform.is_some() {
-            return Err(Error::invalid(&Loc::default(), "only `link=sim` can write a `waveform`"));
-        }
-        let latency = spec.number("latency", 0..=100_000)?;
-        let is_simulated = engine.is_some() || is_hostile || waveform.is_some() || latency.is_some();
-        let settings =
-            Settings { engine: engine.unwrap_or_default(), is_hostile, latency: latency.unwrap_or(0) as u32 };
-        let link = if is_simulated {
-            None
-        } else {
-            links::open(&options.platform, spec.verbatim("path")?.map(Path::new))?
-        };
-        let timeout =
-            spec.number("timeout", 1..=1_000_000_000)?.map(|seconds| Duration::from_secs(seconds as u64));
-        let (engine, timeout) =
-            (link.is_none().then_some(settings.engine), timeout.or(link.is_some().then_some(BOARD_TIMEOUT)));
+        let way = Way::open(spec, &options.platform)?;
         // A board holds a circuit that was made without that.
-        options.traces_tasks = link.is_none() && trefoil_runtime::trace::is_on();
-        let link = link.unwrap_or_else(|| Box::new(Simulation::new(memory, settings, waveform)));
+        options.traces_tasks = way.engine.is_some() && trefoil_runtime::trace::is_on();
         Ok(Self {
             state,
-            engine,
-            board: Board::new(link, memory, timeout),
+            is_simulated: way.engine.is_some(),
+            place: Box::new(way.describer()),
+            board: way.into_board(options.platform.memory, 0),
             options,
             circuits: Default::default(),
             batches: Default::default(),
@@ -91,8 +65,8 @@ impl Fpga {
 
     /// The device with another board.
     #[cfg(test)]
-    pub(crate) fn over(self, link: impl links::Link + 'static) -> Self {
-        Self { board: Board::new(Box::new(link), self.options.platform.memory, None), ..self }
+    pub(crate) fn over(self, link: impl crate::links::Link + 'static) -> Self {
+        Self { board: Board::new(Box::new(link), self.options.platform.memory, None, 0), ..self }
     }
 
     /// Whether [`Device::emit`] of this stage is for this device alone.
@@ -104,7 +78,7 @@ impl Fpga {
         let is_too_large = |(_, register): &(_, Register)| matches!(*register, Register::Size(at, limit) if matches!(arguments[at], Argument::Scalar(size) if size.bits() > limit));
         // A simulator can take another circuit. That on a board refuses the call.
         let needs_any_sizes =
-            self.engine.is_some() && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
+            self.is_simulated && self.circuit(program)?.interface.arguments.iter().any(is_too_large);
         Call::run(&self.state, &self.board, self.variant(program, needs_any_sizes)?, program, arguments)
     }
 
@@ -171,9 +145,7 @@ impl Device for Fpga {
 
     fn describe(&self) -> Result<String> {
         let platform = &self.options.platform;
-        let place = self
-            .engine
-            .map_or(Ok("on its board".into()), |engine| engine.describe().map(|name| format!("in {name}")))?;
+        let place = (self.place)()?;
         Ok(format!(
             "{}: the platform `{}` at {} MHz, {place}",
             self.state.name(),

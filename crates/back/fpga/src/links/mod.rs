@@ -5,16 +5,18 @@ pub mod uio;
 mod xdma;
 
 use crate::{
-    Circuit,
+    Core,
+    interface::{CONTROL, IDLE},
     platform::{Connection, Platform},
 };
-use std::{ops::Range, path::Path};
+use std::{fmt::Display, ops::Range, path::Path};
 use trefoil_ir::{Error, Result};
+use trefoil_runtime::DeviceState;
 
 /// The way to a core's registers and to its memory. Each operation ends, or fails after a time-out.
 pub trait Link: Send {
     /// Gets ready for a call, in which the core may write only these addresses.
-    fn prepare(&mut self, _circuit: &Circuit, _writable: Vec<Range<u64>>) -> Result<()> {
+    fn prepare(&mut self, _core: Core, _writable: Vec<Range<u64>>) -> Result<()> {
         Ok(())
     }
 
@@ -47,6 +49,43 @@ pub trait Link: Send {
     fn conclude(&mut self, _is_done: bool) {}
 }
 
+impl dyn Link + '_ {
+    /// Reads a register of so many bits.
+    pub fn read(&mut self, offset: u32, bits: u32) -> Result<u64> {
+        (0..bits.div_ceil(32))
+            .try_fold(0, |low, at| Ok(low | u64::from(self.read_register(offset + 4 * at)?) << (32 * at)))
+    }
+
+    pub fn write(&mut self, offset: u32, bits: u32, value: u64) -> Result<()> {
+        (0..bits.div_ceil(32))
+            .try_for_each(|at| self.write_register(offset + 4 * at, (value >> (32 * at)) as u32))
+    }
+
+    /// Fails unless the board holds this core, and that is idle. `what` is the words for the core.
+    pub fn make_sure_of(&mut self, core: Core, what: impl Display, state: &DeviceState) -> Result<()> {
+        let registers = core.interface.registers();
+        let cause = if self.read(registers.identity, 64)? != core.identity {
+            format!(
+                "holds another circuit than {what} with these options; make it with `trefoil synth`, and load it"
+            )
+        } else if self.read_register(CONTROL)? & IDLE == 0 || self.read_register(registers.status)? as u16 > 0
+        {
+            "is still busy with an earlier call; reset it".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unavailable(format!("the board of `{}` {cause}", state.name())))
+    }
+}
+
+/// The error for a status with [`BUS_ERROR`](crate::interface::BUS_ERROR).
+pub fn bus_error(state: &DeviceState) -> Error {
+    Error::Unavailable(format!(
+        "the memory of `{}` answered with an error; check its platform's `memory`",
+        state.name()
+    ))
+}
+
 /// The link to a platform's board, at its usual path or another. A platform that is only simulated has none.
 pub fn open(platform: &Platform, other_path: Option<&Path>) -> Result<Option<Box<dyn Link>>> {
     Ok(Some(match &platform.link {
@@ -57,7 +96,7 @@ pub fn open(platform: &Platform, other_path: Option<&Path>) -> Result<Option<Box
     }))
 }
 
-fn no_board(path: &Path, cause: impl std::fmt::Display) -> Error {
+fn no_board(path: &Path, cause: impl Display) -> Error {
     Error::Unavailable(format!(
         "cannot open {}: {cause}; connect the board, name another with `path=`, or simulate it with `link=sim`",
         path.display()

@@ -1,7 +1,7 @@
 //! A serial line to the bridge of a design from `trefoil synth`.
 
 use super::{Link, no_board};
-use crate::{Circuit, board::Command};
+use crate::{Core, board::Command};
 use serialport::{ClearBuffer, SerialPort};
 use std::{io, ops::Range, path::Path, time::Duration};
 use trefoil_ir::{Error, Result};
@@ -64,7 +64,7 @@ impl Uart {
 }
 
 impl Link for Uart {
-    fn prepare(&mut self, _: &Circuit, _: Vec<Range<u64>>) -> Result<()> {
+    fn prepare(&mut self, _: Core, _: Vec<Range<u64>>) -> Result<()> {
         // An earlier process may have left the core running, and an answer unread.
         let _ = self.port.clear(ClearBuffer::Input);
         self.command(Command::Reset, 0, &[], &mut [])

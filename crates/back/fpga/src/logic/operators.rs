@@ -53,6 +53,11 @@ impl<'l> Operators<'l> {
         self.get(self.find((Op::Binary(op), vec![(ty, [ty.min_int(), ty.max_int()]); 2])))
     }
 
+    /// The operator for operands of these types, each within its bounds.
+    pub fn bounded(&self, op: Op, operands: &[(Scalar, [i128; 2])]) -> Rc<Operator> {
+        self.get(self.find((op, operands.into())))
+    }
+
     fn find(&self, key: Key) -> u32 {
         let known = self.made.borrow().get_index_of(&key);
         known.unwrap_or_else(|| {

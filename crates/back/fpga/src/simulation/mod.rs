@@ -7,10 +7,10 @@ mod model;
 pub mod recording;
 mod verilator;
 
-use crate::{Circuit, links::Link, platform::Memory};
+use crate::{Core, links::Link, platform::Memory};
 use bench::Bench;
 use indexmap::IndexMap;
-use memory::Pages;
+pub use memory::Pages;
 use model::{Interpreted, Model};
 use std::{ops::Range, path::PathBuf};
 use trefoil_ir::Result;
@@ -68,20 +68,20 @@ impl Simulation {
 }
 
 impl Link for Simulation {
-    fn prepare(&mut self, circuit: &Circuit, writable: Vec<Range<u64>>) -> Result<()> {
+    fn prepare(&mut self, core: Core, writable: Vec<Range<u64>>) -> Result<()> {
         self.pages.writable = writable;
-        let mut bench = match self.benches.shift_remove(&circuit.identity) {
+        let mut bench = match self.benches.shift_remove(&core.identity) {
             Some(bench) => bench,
             None => {
                 let model: Box<dyn Model> = match self.settings.engine {
-                    Engine::Verilator => Box::new(Verilated::new(&circuit.core, self.waveform.is_some())?),
-                    Engine::Netlist => Box::new(Interpreted::new(&circuit.core, self.settings.is_hostile)),
+                    Engine::Verilator => Box::new(Verilated::new(core.module, self.waveform.is_some())?),
+                    Engine::Netlist => Box::new(Interpreted::new(core.module, self.settings.is_hostile)),
                 };
                 Bench::new(
-                    &circuit.core,
+                    core.module,
                     model,
                     self.memory,
-                    self.settings.is_hostile.then_some(circuit.identity),
+                    self.settings.is_hostile.then_some(core.identity),
                 )?
             }
         };
@@ -89,7 +89,7 @@ impl Link for Simulation {
         if self.benches.len() == MAX_BENCHES {
             self.benches.shift_remove_index(0);
         }
-        self.benches.insert(circuit.identity, bench);
+        self.benches.insert(core.identity, bench);
         Ok(())
     }
 

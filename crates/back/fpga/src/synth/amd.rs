@@ -7,7 +7,7 @@ use trefoil_netlist::identifier;
 
 impl Synthesis<'_> {
     pub(super) fn for_amd(&self, lines: &mut Vec<String>) -> Result<()> {
-        let (name, platform) = (&self.circuit.core.name, self.platform);
+        let (name, platform) = (&self.core.module.name, self.platform);
         let masters: Vec<_> = (0..platform.memory.ports).map(|at| format!("m_axi_gmem{at}")).collect();
         let fields = [
             ("CORE", name),
@@ -47,7 +47,7 @@ impl Synthesis<'_> {
     /// What Vitis wants to know of a kernel.
     fn kernel_description(&self, masters: &[String]) -> String {
         let (name, interface, width) =
-            (&self.circuit.core.name, &self.circuit.interface, self.platform.memory.width);
+            (&self.core.module.name, self.core.interface, self.platform.memory.width);
         let (registers, mut ports, mut arguments) = (interface.registers(), String::new(), String::new());
         let port = |name: &str, mode: &str, range: u64, width: u32| {
             format!(

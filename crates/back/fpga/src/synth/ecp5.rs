@@ -14,7 +14,7 @@ const TRIES: u32 = 4;
 
 impl Synthesis<'_> {
     pub(super) fn for_ecp5(&self, lines: &mut Vec<String>) -> Result<()> {
-        let (platform, core) = (self.platform, &self.circuit.core);
+        let (platform, core) = (self.platform, self.core.module);
         let (&Connection::Uart { baud, .. }, Some(pins), Some(package)) =
             (&platform.link, &platform.pins, &platform.part.package)
         else {
@@ -49,7 +49,7 @@ impl Synthesis<'_> {
             Goal::Hdl => return Ok(()),
             // Without its board the core is counted alone.
             Goal::Area => {
-                format!("read_verilog {0}.v\nsynth_ecp5 -abc9 -nowidelut -top {0}", self.circuit.core.name)
+                format!("read_verilog {0}.v\nsynth_ecp5 -abc9 -nowidelut -top {0}", self.core.module.name)
             }
             Goal::Bitstream => {
                 "read_verilog top.v pll.v\nsynth_ecp5 -abc9 -nowidelut -top top -json top.json".into()

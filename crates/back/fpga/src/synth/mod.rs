@@ -4,7 +4,7 @@ mod amd;
 mod ecp5;
 
 use crate::{
-    Circuit,
+    Core,
     platform::{Family, Platform},
     tool::{self, failed},
 };
@@ -25,7 +25,7 @@ pub enum Goal {
 /// One run of the tools.
 pub struct Synthesis<'a> {
     /// What to build.
-    pub circuit: &'a Circuit,
+    pub core: Core<'a>,
     /// What for.
     pub platform: &'a Platform,
     /// Where all files go.
@@ -42,11 +42,11 @@ impl Synthesis<'_> {
     /// Writes the files, and gives what people want to know of them, in lines.
     pub fn run(&self) -> Result<Vec<String>> {
         fs::create_dir_all(self.folder).map_err(failed("make the folder", self.folder))?;
-        let name = &self.circuit.core.name;
+        let name = &self.core.module.name;
         let mut lines = vec![
-            self.write(&format!("{name}.v"), &self.circuit.verilog())?,
-            self.write(&format!("{name}.vhd"), &self.circuit.vhdl())?,
-            self.write("report.txt", &self.circuit.report)?,
+            self.write(&format!("{name}.v"), &trefoil_netlist::verilog(self.core.module))?,
+            self.write(&format!("{name}.vhd"), &trefoil_netlist::vhdl(self.core.module))?,
+            self.write("report.txt", self.core.report)?,
         ];
         match self.platform.part.family {
             Family::Ecp5 => self.for_ecp5(&mut lines)?,

@@ -162,7 +162,7 @@ fn mirror<'a>(
         Settings { engine: Engine::Netlist, is_hostile: true, latency: 0 },
         None,
     );
-    core.prepare(circuit, Vec::from_iter(Some(base..base + MEMORY_BYTES as u64))).unwrap();
+    core.prepare(circuit.as_core(), Vec::from_iter(Some(base..base + MEMORY_BYTES as u64))).unwrap();
     let show = move |core: &mut Simulation, registers: &File, control: u32| {
         for offset in (offsets.results[0]..offsets.end).step_by(4) {
             registers

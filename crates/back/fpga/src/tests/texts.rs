@@ -57,7 +57,7 @@ fn the_manager_of_five_accelerators_is_small() {
     fs::write(folder.path().join(format!("{manager}.v")), &text).unwrap();
     let (circuit, platform) = (&circuit("fpga", &program("blocks")), &Platform::find("sim").unwrap());
     let synthesis = Synthesis {
-        circuit,
+        core: circuit.as_core(),
         platform,
         folder: folder.path(),
         goal: Goal::Area,

@@ -43,10 +43,15 @@ public final class Stats {
         return totals[6];
     }
 
+    /** {@return the instructions that {@code simd} has issued} */
+    public long instructions() {
+        return totals[7];
+    }
+
     @Override
     public String toString() {
         return "Stats[compiles=" + compiles() + ", launches=" + launches() + ", bytesToDevice=" + bytesToDevice()
                 + ", bytesToHost=" + bytesToHost() + ", peakBytes=" + peakBytes() + ", cycles=" + cycles()
-                + ", bytesToRanks=" + bytesToRanks() + "]";
+                + ", bytesToRanks=" + bytesToRanks() + ", instructions=" + instructions() + "]";
     }
 }
