@@ -11,8 +11,10 @@ use trefoil_runtime::{Binding, DeviceState, HostBlock, Place, PlaceKind, Reserva
 
 /// A `trefoil.Place`, with all within it.
 pub fn describe(env: Env, place: &Place) -> Outcome<Local> {
-    env.reserve(16)?;
+    // The JVM counts this for the whole call, in which each level holds two references while it describes the next.
+    env.reserve(64)?;
     let class = env.find_class("trefoil/Place")?;
+    let children = env.array_of(&class, place.children.iter().map(|child| describe(env, child).map(Some)))?;
     let kind = match place.kind {
         PlaceKind::Machine => "MACHINE",
         PlaceKind::Node => "NODE",
@@ -25,7 +27,7 @@ pub fn describe(env: Env, place: &Place) -> Outcome<Local> {
         env.string(&place.name)?,
         env.string(&place.device)?,
         env.longs(&Vec::from_iter(place.cpus.iter().map(|&cpu| cpu as u64)))?,
-        env.array_of(&class, place.children.iter().map(|child| describe(env, child).map(Some)))?,
+        children,
     ];
     let arguments =
         parts.iter().map(|part| Argument::from(&**part)).chain([Argument::Number(place.bytes.into())]);
