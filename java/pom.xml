@@ -164,6 +164,11 @@
                   <version>1.11.4</version>
                   <destFileName>junit-console.jar</destFileName>
                 </artifactItem>
+                <artifactItem>
+                  <groupId>org.eclipse.jdt</groupId>
+                  <artifactId>ecj</artifactId>
+                  <destFileName>ecj.jar</destFileName>
+                </artifactItem>
               </artifactItems>
               <outputDirectory>${project.build.directory}</outputDirectory>
             </configuration>

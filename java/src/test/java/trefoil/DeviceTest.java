@@ -31,7 +31,12 @@ class DeviceTest {
                     assertEquals(42, device.call(() -> 6 * 7));
                 }
             } else {
-                KernelException missing = assertThrows(KernelException.class, () -> Device.open(listing.kind()));
+                // A simulated FPGA needs its tools only for a call.
+                KernelException missing = assertThrows(KernelException.class, () -> {
+                    try (Device device = Device.open(listing.kind())) {
+                        device.call(() -> 6 * 7);
+                    }
+                });
                 assertEquals(KernelException.Kind.UNAVAILABLE, missing.kind());
                 assertTrue(missing.getMessage().contains(listing.details()), missing.getMessage());
             }
