@@ -35,6 +35,7 @@ pub struct Code {
     known: HashMap<Computation, Reg>,
     /// The keys of `known`, from the oldest.
     learnt: Vec<Computation>,
+    /// The names that are taken, each with the last number that was put after it.
     names: HashMap<String, u32>,
 }
 
@@ -50,10 +51,14 @@ impl Code {
 
     /// A new symbol, with this name if that is free and can be one.
     pub fn label(&mut self, wanted: &str) -> Label {
-        let stem = wanted.replace('.', "_");
-        let stem = if is_name(&stem) { stem } else { "value".into() };
-        let count = self.names.entry(stem.clone()).and_modify(|count| *count += 1).or_default();
-        self.assembly.label(if *count == 0 { stem } else { format!("{stem}.{count}") })
+        let stem = if is_name(wanted) { wanted } else { "value" };
+        let mut name = stem.to_owned();
+        while self.names.contains_key(&name) {
+            let count = self.names.entry(stem.into()).and_modify(|count| *count += 1).or_default();
+            name = format!("{stem}.{count}");
+        }
+        self.names.insert(name.clone(), 0);
+        self.assembly.label(name)
     }
 
     /// Puts a datum under a label, aligned for any type.
