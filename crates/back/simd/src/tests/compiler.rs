@@ -102,7 +102,8 @@ fn more_elements_take_no_longer_for_more_iterations() {
         parallel %i in 0..%n {
             %x = load %data[%i]
             %last = for %j in 0u32..1000u32 (%level = %x) {
-                %leak = shr %level, 3  %kept = sub %level, %leak  %next = add %kept, %j
+                %leak = shr %level, 3  %kept = sub %level, %leak  %is_low = lt %kept, %j
+                %next = if %is_low { %input = load %data[%i]  %more = add %kept, %input  yield %more } else { yield %kept }
                 yield %next
             }
             store %data[%i], %last

@@ -16,17 +16,22 @@ const JUMP_CYCLES: usize = 8;
 const OVERLAP: usize = 5;
 
 impl Lowering<'_> {
-    /// Lowers what is the same in each trip ahead of the loop. A load may go there too, since none can fail.
+    /// Lowers what is the same in each trip ahead of the loop. A load goes there even from a branch, since none can fail.
     pub(super) fn hoist_invariants(&mut self, body: Region) {
         let (f, written) = (self.f, self.roots.written(self.f, body));
-        for &inst in &f[body].insts {
+        let mut pending = Vec::from_iter(f[body].insts.iter().rev());
+        while let Some(&inst) = pending.pop() {
             let may_move = match f[inst].op {
                 Op::Load(_) => !written.contains(&self.roots.class(f[inst].operands[0])),
-                ref op => op.is_pure() && *op != Op::Interior,
+                Op::If => {
+                    pending.extend(f[inst].regions.iter().rev().flat_map(|&arm| f[arm].insts.iter().rev()));
+                    false
+                }
+                ref op => op.is_pure() && *op != Op::Interior && f[inst].parent == body,
             };
             let is_there = |&value: &trefoil_ir::Value| match f[value].definition {
                 trefoil_ir::Definition::Result(maker, _) if self.hoisted.contains(&maker) => true,
-                _ => f.region_of(value) != body,
+                _ => !f.is_defined_in(value, body),
             };
             if may_move && f[inst].operands.iter().all(is_there) {
                 self.inst(inst);
