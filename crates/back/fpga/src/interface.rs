@@ -66,7 +66,7 @@ pub enum Meaning {
     Allocate { element: Scalar, is_lent: bool },
     /// No task uses the arrays from these requests any more.
     Return(Vec<usize>),
-    /// A request with the bits of its operands. The reply has its results, as [`reply_places`] says. An odd one is
+    /// A request with the bits of its operands. The reply has its results, as `reply_places` says. An odd one is
     /// twice the ticket of a fault and 1.
     Host(HostCall),
     /// A request for the next word of a long reply.
