@@ -38,11 +38,13 @@ impl Library {
             parts: RefCell::default(),
         };
         build(&builder);
-        let Parts { comment, clock, ports, names, sources, memories, instances, breaches, .. } =
-            builder.parts.into_inner();
+        let Parts {
+            comment, stands_apart, clock, ports, names, sources, memories, instances, breaches, ..
+        } = builder.parts.into_inner();
         let module = Arc::new(Module {
             name: format!("{}_{name}", self.prefix),
             comment,
+            stands_apart,
             clock: clock.unwrap_or("clk"),
             ports,
             nodes: builder.graph.into_nodes(),
@@ -69,6 +71,7 @@ pub struct Builder<'l> {
 #[derive(Default)]
 struct Parts {
     comment: String,
+    stands_apart: bool,
     clock: Option<&'static str>,
     scope: String,
     ports: Vec<Port>,
@@ -91,6 +94,11 @@ impl Builder<'_> {
     /// Adds a line to the module's comment.
     pub fn comment(&self, line: &str) {
         self.parts.borrow_mut().comment += &(line.replace(|c: char| !(' '..='~').contains(&c), "?") + "\n");
+    }
+
+    /// Asks synthesis not to merge this module with what is around it. Else equal registers of all its instances become one.
+    pub fn stand_apart(&self) {
+        self.parts.borrow_mut().stands_apart = true;
     }
 
     /// Names the clock's port, and gives the condition that resets this module and those within.

@@ -11,6 +11,8 @@ pub struct Module {
     pub name: String,
     /// What it is for, in lines.
     pub comment: String,
+    /// Whether synthesis should keep its boundary, and so each instance its own registers.
+    pub stands_apart: bool,
     /// The name of the clock's port, which it has if it has any state.
     pub clock: &'static str,
     /// The inputs and outputs.

@@ -49,7 +49,7 @@ pub mod kit {
             control::{Control, Outcome, Reply},
             interconnect::Bus,
         },
-        device::{Block, Board, Buffer, Way, padded},
+        device::{Block, Board, Buffer, Inbox, Way, padded},
         flow::Effect,
         interface::{
             Argument, BUS_ERROR, CONTROL, DONE, IDLE, Interface, Meaning, Message, Registers, START,

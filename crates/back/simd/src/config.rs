@@ -10,6 +10,7 @@ use trefoil_runtime::{DeviceState, Spec};
 
 const DEFAULT_ELEMENTS: usize = 16;
 const MAX_ELEMENTS: usize = 1024;
+const MAX_ECP5_MHZ: u32 = 80;
 
 /// One configuration of the processor.
 #[derive(Clone, Debug)]
@@ -26,7 +27,11 @@ impl Config {
         spec.allow_one_device()?;
         let state =
             DeviceState::new(spec, &[&["platform", "pes", "floats", "batch"][..], &Way::KEYS].concat())?;
-        let platform = Platform::find(platform.or(spec.verbatim("platform")?).unwrap_or("sim"))?;
+        let mut platform = Platform::find(platform.or(spec.verbatim("platform")?).unwrap_or("sim"))?;
+        if platform.part.family == Family::Ecp5 {
+            // A circuit's pipelines are cut to fit the clock. An addition and its forwarding cannot be.
+            platform.clock_mhz = platform.clock_mhz.min(MAX_ECP5_MHZ);
+        }
         let elements = spec.number("pes", 1..=MAX_ELEMENTS)?.unwrap_or(DEFAULT_ELEMENTS) as u32;
         let has_floats = spec.choice("floats", &[("hard", true), ("soft", false)])?;
         let has_floats = has_floats.unwrap_or(platform.part.family != Family::Ecp5);

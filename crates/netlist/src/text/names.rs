@@ -7,7 +7,7 @@ const MAX_LENGTH: usize = 60;
 
 /// The keywords and predefined names that have an underscore. A name without one always gets a number.
 const RESERVED: &str = "accept_on always_comb always_ff always_latch assume_guarantee bit_of first_match ignore_bins \
-    illegal_bins join_any join_none pulsestyle_ondetect pulsestyle_onevent reject_on restrict_guarantee rising_edge \
+    illegal_bins join_any join_none keep_hierarchy pulsestyle_ondetect pulsestyle_onevent reject_on restrict_guarantee rising_edge \
     s_always s_eventually s_nexttime s_until s_until_with shift_left shift_right std_logic std_logic_vector \
     sync_accept_on sync_reject_on to_integer until_with unused_bits wait_order";
 

@@ -22,6 +22,9 @@ impl fmt::Display for Verilog<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (listing, module) = (&self.0, self.0.module);
         module.comment.lines().try_for_each(|line| writeln!(f, "// {line}"))?;
+        if module.stands_apart {
+            writeln!(f, "(* keep_hierarchy = \"yes\" *)")?;
+        }
         write!(f, "module {} (\n    input wire {}", module.name, module.clock)?;
         for port in &module.ports {
             let direction = if port.is_output { "output" } else { "input" };

@@ -32,6 +32,10 @@ impl fmt::Display for Vhdl<'_> {
             write!(f, ";\n        {} : {direction} {}", port.name, self.port_type(port))?;
         }
         writeln!(f, "\n    );\nend entity;\n\narchitecture rtl of {} is", module.name)?;
+        if module.stands_apart {
+            writeln!(f, "    attribute keep_hierarchy : string;")?;
+            writeln!(f, "    attribute keep_hierarchy of rtl : architecture is \"yes\";")?;
+        }
         self.declarations(f)?;
         writeln!(f, "begin")?;
         for net in listing.assigned() {

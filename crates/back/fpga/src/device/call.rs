@@ -1,6 +1,7 @@
 //! One call: copies in, starts the core, serves it until it is done, and copies out.
 
 use super::{
+    Inbox,
     creator::Remote,
     memory::{Block, Board},
     requests::Requests,
@@ -10,7 +11,7 @@ use crate::{
     interface::{self, Argument as Register, Registers},
     links::Link,
 };
-use std::{collections::VecDeque, ops::Range, sync::Arc, time::Instant};
+use std::{ops::Range, sync::Arc, time::Instant};
 use trefoil_envelope::{Data, Datum};
 use trefoil_ir::{Constant, Error, Result};
 use trefoil_runtime::{Argument, DeviceState, Program, Reservation, Results, info};
@@ -23,14 +24,12 @@ pub struct Call<'a> {
     pub program: &'a Program,
     pub registers: Registers,
     pub held: Vec<Held>,
-    /// The words of messages that were read and not yet served.
-    pub words: VecDeque<u32>,
+    pub inbox: Inbox,
     pub requests: Requests<'a>,
     /// Each accelerator's number, and the cycles in which it has worked.
     pub work: Vec<(usize, Range<u64>)>,
     pub failure: Option<Error>,
-    /// The core goes on meanwhile, so a sink's panic waits until the call has ended.
-    pub panic: Option<Box<dyn std::any::Any + Send>>,
+
     pub start: Instant,
     /// Whether the core is done, and all its messages are served.
     pub is_done: bool,
@@ -55,7 +54,7 @@ impl<'a> Call<'a> {
     ) -> Result<Results> {
         let requests = Requests::new(program, state, &circuit.plan.outside, arguments)?;
         let (mut link, registers) = (board.link(), circuit.interface.registers());
-        let (held, words, work, failure, panic, is_done) = Default::default();
+        let (held, inbox, work, failure, is_done) = Default::default();
         let (link, start) = (&mut **link, Instant::now());
         let mut call = Call {
             state,
@@ -65,17 +64,16 @@ impl<'a> Call<'a> {
             program,
             registers,
             held,
-            words,
+            inbox,
             requests,
             work,
             failure,
-            panic,
             start,
             is_done,
         };
         let outcome = call.complete(arguments);
         let outcome = call.requests.finish(outcome);
-        call.panic.take().map_or(outcome, |panic| std::panic::resume_unwind(panic))
+        call.inbox.close(outcome)
     }
 
     fn complete(&mut self, arguments: &mut [Argument]) -> Result<Results> {

@@ -106,7 +106,9 @@ impl Creator<'_, '_> {
                 self.write(address, &frame[value].to_le_bytes()[..ty.bytes() as usize])?;
             }
             Effect::Fail(ref site, ref values) => return Err(site.error(words(values, frame))),
-            Effect::Print(ref site, ref values) => self.call.print(site, words(values, frame)),
+            Effect::Print(ref site, ref values) => {
+                self.call.inbox.print(self.call.state, site, words(values, frame))
+            }
             Effect::Host { ref call, ref operands, ref results } => {
                 let address = |slice: &Slice| {
                     frame.datum(operands[slice.operand]).array().addresses.start + slice.bytes.start

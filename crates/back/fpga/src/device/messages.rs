@@ -3,27 +3,21 @@
 use super::call::{Call, Held};
 use crate::interface::{self, MESSAGE_BITS, Meaning};
 use trefoil_ir::{Error, Loc, Result};
-use trefoil_runtime::{Site, trace::Track};
+use trefoil_runtime::trace::Track;
 
 impl Call<'_> {
     /// Acts on each message that has come whole, and on the requests that are open. Says whether anything has happened.
     pub fn serve(&mut self) -> Result<bool> {
-        let status = self.link.read_register(self.registers.status)?;
+        let (status, has_words) = self.inbox.collect(self.link, &self.registers)?;
         if status & interface::BUS_ERROR != 0 {
             self.failure = Some(crate::links::bus_error(self.state));
         }
-        for _ in 0..status as u16 {
-            self.words.push_back(self.link.read_register(self.registers.message)?);
-        }
-        while let Some(&first) = self.words.front() {
+        while let Some(first) = self.inbox.head() {
             let (number, asker) = (first as usize % (1 << MESSAGE_BITS), first >> MESSAGE_BITS);
             let unknown =
                 || Error::Internal(format!("the core sent the message {number}, which it does not have"));
             let count = self.circuit.interface.messages.get(number).ok_or_else(unknown)?.values;
-            if self.words.len() <= 2 * count {
-                break;
-            }
-            let words: Vec<_> = self.words.drain(..=2 * count).skip(1).collect();
+            let Some(words) = self.inbox.take(2 * count) else { break };
             self.act(
                 number,
                 asker,
@@ -35,13 +29,13 @@ impl Call<'_> {
         }
         let replies = self.requests.advance(self.link);
         replies.iter().try_for_each(|&(asker, word)| self.reply(asker, word))?;
-        Ok(status as u16 > 0 || !replies.is_empty())
+        Ok(has_words || !replies.is_empty())
     }
 
     fn act(&mut self, number: usize, asker: u32, values: Vec<u64>) -> Result<()> {
         match &self.circuit.interface.messages[number].meaning {
             Meaning::Site(site) if site.kind.is_some() => _ = self.failure.get_or_insert(site.error(values)),
-            Meaning::Site(site) => self.print(site, values),
+            Meaning::Site(site) => self.inbox.print(self.state, site, values),
             &Meaning::Allocate { element, is_lent } => {
                 let maker = Some((number, asker));
                 self.held.retain(|held| {
@@ -76,13 +70,6 @@ impl Call<'_> {
             Meaning::Refused => {}
         }
         Ok(())
-    }
-
-    pub fn print(&mut self, site: &Site, values: Vec<u64>) {
-        if self.panic.is_none() {
-            let print = std::panic::AssertUnwindSafe(|| self.state.print(&site.line(values)));
-            self.panic = std::panic::catch_unwind(print).err();
-        }
     }
 
     pub fn reply(&mut self, asker: u32, word: u64) -> Result<()> {

@@ -3,6 +3,7 @@
 mod batches;
 mod call;
 mod creator;
+mod inbox;
 mod memory;
 mod messages;
 mod requests;
@@ -10,6 +11,7 @@ mod way;
 
 pub(crate) use creator::Remote;
 
+pub use inbox::Inbox;
 pub use memory::{Block, Board, Buffer, padded};
 pub use way::Way;
 

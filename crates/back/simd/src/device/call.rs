@@ -5,18 +5,11 @@ use crate::{
     Assembly,
     assembly::{Message, SLOT_BYTES, words},
 };
-use std::{
-    any::Any,
-    collections::VecDeque,
-    ops::Range,
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    sync::atomic::Ordering::Relaxed,
-    time::Instant,
-};
-use trefoil_fpga::kit::{BUS_ERROR, Block, CONTROL, DONE, Link, START, bus_error};
+use std::{ops::Range, sync::atomic::Ordering::Relaxed, time::Instant};
+use trefoil_fpga::kit::{BUS_ERROR, Block, CONTROL, DONE, Inbox, Link, START, bus_error};
 use trefoil_ir::{Constant, Error, Result, Scalar};
 use trefoil_passes::analysis::{ByteRanges, Usage};
-use trefoil_runtime::{Argument, HostCall, Program, Reservation, Results, info};
+use trefoil_runtime::{Argument, HostCall, Program, Reservation, Results, info, log::Seconds};
 
 /// The reply that ends a program. No address is odd.
 const REFUSAL: u64 = 1;
@@ -34,19 +27,16 @@ pub struct Call<'a> {
     job: Job<'a>,
     /// Each with the message that asked for it, or 0.
     blocks: Vec<(u32, Block, Reservation)>,
-    /// The words of messages that were read and not yet served.
-    words: VecDeque<u32>,
+    inbox: Inbox,
     failure: Option<Error>,
-    /// The processor goes on meanwhile, so a sink's panic waits until the call has ended.
-    panic: Option<Box<dyn Any + Send>>,
 }
 
 impl<'a> Call<'a> {
     pub fn run(device: &'a Simd, job: Job<'a>, arguments: &mut [Argument]) -> Result<Results> {
-        let (mut link, (blocks, words, failure, panic)) = (device.board.link(), Default::default());
-        let mut call = Call { device, link: &mut **link, job, blocks, words, failure, panic };
+        let (mut link, (blocks, inbox, failure)) = (device.board.link(), Default::default());
+        let mut call = Call { device, link: &mut **link, job, blocks, inbox, failure };
         let outcome = call.complete(arguments);
-        call.panic.take().map_or(outcome, |panic| resume_unwind(panic))
+        call.inbox.close(outcome)
     }
 
     /// Where the memory starts on the bus. A program's addresses count from there.
@@ -63,9 +53,9 @@ impl<'a> Call<'a> {
 
     fn complete(&mut self, arguments: &mut [Argument]) -> Result<Results> {
         let (assembly, ledger, base) = (self.job.assembly, self.device.state.ledger(), self.base());
-        let own = self.allocate(0, assembly.bytes())?;
+        let (begun, own) = (Instant::now(), self.allocate(0, assembly.bytes())?);
         let (mut image, mut writable) = (assembly.link((own.start - base) as u32), vec![own.clone()]);
-        let (usages, mut copies) = (self.job.usages.take(), Vec::new());
+        let (usages, mut copies, linking) = (self.job.usages.take(), Vec::new(), begun.elapsed());
         for (at, (argument, param)) in arguments.iter().zip(&assembly.parameters).enumerate() {
             let array = match argument {
                 Argument::Scalar(value) => {
@@ -99,8 +89,11 @@ impl<'a> Call<'a> {
             writable.extend(param.is_mutable.then_some(start..start + size));
             image.fill(param.label, (start - base) | (size / param.ty.scalar().bytes()) << 32);
         }
+        let begun = Instant::now();
         self.link.write_memory(own.start, &image.bytes)?;
         self.link.clear_memory(own.start + image.bytes.len() as u64..own.end)?;
+        let loading = Seconds((linking + begun.elapsed()).as_secs_f64());
+        info!("loaded the {} bytes of `{}` in {loading}", image.bytes.len(), assembly.name);
 
         self.link.prepare(self.device.processor.as_core(), writable)?;
         let ended = self.execute(image.address);
@@ -138,24 +131,22 @@ impl<'a> Call<'a> {
         loop {
             // All words are counted by the time it is done, so the look after that finds the last.
             let is_done = self.link.read_register(CONTROL)? & DONE != 0;
-            let status = self.link.read_register(registers.status)?;
+            let (status, has_words) = self.inbox.collect(self.link, &registers)?;
             if status & BUS_ERROR != 0 {
                 return Err(bus_error(state));
             }
-            for _ in 0..status as u16 {
-                self.words.push_back(self.link.read_register(registers.message)?);
-            }
+
             while let Some(reply) = self.serve()? {
                 reply.map_or(Ok(()), |reply| self.link.write(registers.reply, 64, reply))?;
             }
             if is_done {
                 break;
             }
-            quiet_polls = if status as u16 > 0 { 0 } else { quiet_polls.saturating_add(1) };
+            quiet_polls = if has_words { 0 } else { quiet_polls.saturating_add(1) };
             board.check_time(start, f, state)?;
             self.link.pause(quiet_polls)?;
         }
-        if !self.words.is_empty() && self.failure.is_none() {
+        if self.inbox.head().is_some() && self.failure.is_none() {
             return Err(Error::invalid(&f.loc, format!("`{}` halted in the middle of a message", f.name)));
         }
         let (cycles, issued) =
@@ -168,16 +159,13 @@ impl<'a> Call<'a> {
 
     /// Acts on the next message, if it has come whole, and gives the reply if it takes one. Nothing after a fault counts.
     fn serve(&mut self) -> Result<Option<Option<u64>>> {
-        let Some(&number) = self.words.front().filter(|_| self.failure.is_none()) else { return Ok(None) };
+        let Some(number) = self.inbox.head().filter(|_| self.failure.is_none()) else { return Ok(None) };
         let assembly = self.job.assembly;
         let Some((_, message)) = assembly.messages.get((number as usize).wrapping_sub(1)) else {
             let message = format!("`{}` sent the message {number}, which it does not declare", assembly.name);
             return Err(Error::invalid(&assembly.loc, message));
         };
-        if self.words.len() <= message.words() {
-            return Ok(None);
-        }
-        let mut rest = Vec::from_iter(self.words.drain(..=message.words())).into_iter().skip(1);
+        let Some(mut rest) = self.inbox.take(message.words()).map(Vec::into_iter) else { return Ok(None) };
         let mut take = |count: usize| {
             rest.by_ref().take(count).zip([0, 32]).map(|(word, low)| u64::from(word) << low).sum::<u64>()
         };
@@ -186,10 +174,7 @@ impl<'a> Call<'a> {
                 let (values, state) = (site.types.iter().map(|&ty| take(words(ty))), &self.device.state);
                 match site.kind {
                     Some(_) => self.failure = Some(site.error(values)),
-                    None if self.panic.is_none() => {
-                        self.panic = catch_unwind(AssertUnwindSafe(|| state.print(&site.line(values)))).err();
-                    }
-                    None => {}
+                    None => self.inbox.print(state, site, values),
                 }
                 return Ok(Some(None));
             }

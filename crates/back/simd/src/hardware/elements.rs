@@ -4,7 +4,7 @@ use super::{
     Design, SKEW, WORD,
     datapath::{self, OPERANDS, operand_bits},
 };
-use trefoil_netlist::{Builder, Wire};
+use trefoil_netlist::{Builder, Wire, bits_for};
 
 pub const FROM_SEQUENCER: [&str; 6] =
     ["all_orders", "a_scalar", "b_scalar", "c_scalar", "fills_chain", "is_storing"];
@@ -21,19 +21,19 @@ pub fn build<'m>(m: &'m Builder<'m>, design: &Design) {
     let mut shared: Vec<(String, Wire)> = orders
         .iter()
         .zip(all)
-        .map(|((name, _), order)| (name.clone(), m.delay_by(name, order, SKEW)))
+        .map(|((name, _), order)| (name.clone(), m.delay_by(name, order, SKEW - 1)))
         .collect();
     for name in OPERANDS {
         // The sequencer has it as it executes, and an element needs it as it reads.
         let scalar = m.input(&format!("{name}_scalar"), operand_bits(design, name));
         shared.push((format!("{name}_given"), m.delay_by(&format!("{name}_broadcast"), scalar, SKEW - 1)));
     }
-    let fills =
-        (0..SKEW).fold(m.input("fills_chain", 1), |fills, _| m.flag("is_filling", m.truth(true), fills));
+    let follow = |fills, _| m.flag("is_filling", m.truth(true), fills);
+    let fills = (0..SKEW - 1).fold(m.input("fills_chain", 1), follow);
     shared.push(("fills_chain".into(), fills));
-    shared.push(("is_storing".into(), m.delay_by("will_store", m.input("is_storing", 1), SKEW)));
+    shared.push(("is_storing".into(), m.delay_by("will_store", m.input("is_storing", 1), SKEW - 1)));
     shared.extend(["shifts_addresses", "shifts_data"].map(|name| (name.into(), m.input(name, 1))));
-    m.output("is_chain_filled", fills);
+    m.output("is_chain_filled", follow(fills, SKEW));
 
     let module = m.library.module("element", |m| element(m, design));
     let (mut link, mut votes) =
@@ -41,7 +41,7 @@ pub fn build<'m>(m: &'m Builder<'m>, design: &Design) {
     for lane in (0..count).rev() {
         let part = m.instance(&format!("element_{lane}"), module.clone());
         shared.iter().for_each(|(name, wire)| part.set(name, *wire));
-        part.set("lane_number", m.constant(WORD, lane.into()));
+        part.set("lane_number", m.constant(lane_bits(design), lane.into()));
         LINK.iter().zip(link).for_each(|(name, wire)| part.set(&format!("next_{name}"), wire));
         link = LINK.map(|name| part.get(&format!("own_{name}")));
         votes.push(part.get("own_vote"));
@@ -52,17 +52,26 @@ pub fn build<'m>(m: &'m Builder<'m>, design: &Design) {
 
 const LINK: [&str; 3] = ["address", "datum", "mask"];
 
+fn lane_bits(design: &Design) -> u32 {
+    bits_for(design.config.elements - 1).max(1)
+}
+
 fn element<'m>(m: &'m Builder<'m>, design: &Design) {
     m.comment("A datapath, and its link of the chain. Its mask is the low bit of the operand c.");
+    // An order drives up to a hundred cells in each element, so each takes its last step in a register of its own.
+    m.stand_apart();
+    let order = |name: &str, width| m.delay(&format!("own_{name}"), m.input(name, width));
     let part = m.instance("the_datapath", datapath::module(m, design));
-    let given = OPERANDS.map(|name| (format!("{name}_given"), operand_bits(design, name)));
-    for (name, width) in
-        datapath::orders(design).into_iter().chain(given).chain([("lane_number".into(), WORD)])
-    {
-        part.set(&name, m.input(&name, width));
+    for (name, width) in datapath::orders(design) {
+        part.set(&name, order(&name, width));
     }
-    let [fills, is_storing, shifts_addresses, shifts_data] =
-        ["fills_chain", "is_storing", "shifts_addresses", "shifts_data"].map(|name| m.input(name, 1));
+    for name in OPERANDS {
+        let given = format!("{name}_given");
+        part.set(&given, m.input(&given, operand_bits(design, name)));
+    }
+    part.set("lane_number", m.input("lane_number", lane_bits(design)).resize(WORD));
+    let [fills, is_storing] = ["fills_chain", "is_storing"].map(|name| order(name, 1));
+    let [shifts_addresses, shifts_data] = ["shifts_addresses", "shifts_data"].map(|name| m.input(name, 1));
     let mask = part.get("c_value").bit(0);
     let address =
         is_storing.select(part.get("b_value"), part.get("sum_value")).resize(design.config.address_bits());
