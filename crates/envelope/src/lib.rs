@@ -6,6 +6,7 @@
 
 mod batches;
 mod datum;
+mod locals;
 mod nest;
 mod outline;
 pub mod routine;

@@ -1,25 +1,35 @@
 //! Moves sequential code that works on arrays to the device, as parallel loops of one iteration.
 //!
-//! What stays on the host is scalar control flow, allocation, lone loads and stores, and host functions.
+//! What stays on the host is scalar control flow, small arrays that the device never needs, allocation, lone loads and
+//! stores, and host functions.
 
-use crate::segments::{holds_parallel, last_uses, with_nested};
+use crate::{
+    locals::{host_arrays, local_bytes},
+    segments::{holds_parallel, last_uses, with_nested},
+};
 use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Binary, Function, Inst, Op, Reducer, Region, Rewrite, Rewriter, Scalar, Value, Values};
 
 /// Up to so many accesses take no longer as copies than as a launch, and need no compiling.
 const MAX_LONE_ACCESSES: usize = 2;
 
-/// The largest array that a stretch may allocate. On the device it is a thread's own.
-const MAX_LOCAL_BYTES: i128 = 4096;
-
 /// The result has no `Accumulate` outside parallel loops. Do not simplify it.
 pub fn offload_stretches(f: &Function) -> Function {
-    Offloader { rewriter: Rewriter::new(f), is_on_device: false }.run()
+    let mut on_host = host_arrays(f);
+    // A stretch takes the small arrays that it uses along, which may make others worth a launch.
+    loop {
+        let (count, rewriter) = (on_host.len(), Rewriter::new(f));
+        let offloaded = Offloader { rewriter, is_on_device: false, on_host: &mut on_host }.run();
+        if on_host.len() == count {
+            return offloaded;
+        }
+    }
 }
 
 struct Offloader<'a> {
     rewriter: Rewriter<'a>,
     is_on_device: bool,
+    on_host: &'a mut HashSet<Value>,
 }
 
 impl<'a> Rewrite<'a> for Offloader<'a> {
@@ -65,8 +75,13 @@ impl<'a> Rewrite<'a> for Offloader<'a> {
 impl Offloader<'_> {
     fn stretch(&mut self, insts: &[Inst], is_output: impl Fn(Value) -> bool) {
         let old = self.rewriter.old;
-        if !is_worth_a_launch(old, insts) {
+        if !is_worth_a_launch(old, insts, self.on_host) {
             return insts.iter().for_each(|&inst| self.inst(inst));
+        }
+        for inst in
+            insts.iter().flat_map(|&inst| with_nested(old, inst)).filter(|&inst| old[inst].op.is_access())
+        {
+            self.on_host.remove(&old[inst].operands[0]);
         }
         // What the host can work out for itself, it need not wait for.
         let (mut offloaded, mut on_device) = (Vec::new(), HashSet::new());
@@ -139,13 +154,12 @@ fn host_positions(f: &Function, insts: &[Inst], last_use: &HashMap<Value, usize>
 }
 
 fn needs_a_heap(f: &Function, inst: Inst) -> bool {
-    let Op::Alloc(element) = f[inst].op else { return false };
-    f.int_constant(f[inst].operands[0])
-        .is_none_or(|length| length * i128::from(element.bytes()) > MAX_LOCAL_BYTES)
+    matches!(f[inst].op, Op::Alloc(_)) && local_bytes(f, inst).is_none()
 }
 
-fn is_worth_a_launch(f: &Function, insts: &[Inst]) -> bool {
-    let all = || insts.iter().flat_map(|&inst| with_nested(f, inst)).map(|inst| &f[inst]);
-    all().filter(|inst| inst.op.is_access()).count() > MAX_LONE_ACCESSES
-        || all().any(|inst| inst.op.is_loop() && f.contains(inst.regions[0], Op::is_access))
+fn is_worth_a_launch(f: &Function, insts: &[Inst], on_host: &HashSet<Value>) -> bool {
+    let all = || insts.iter().flat_map(|&inst| with_nested(f, inst));
+    let needs_device = |inst: Inst| f[inst].op.is_access() && !on_host.contains(&f[inst].operands[0]);
+    all().filter(|&inst| needs_device(inst)).count() > MAX_LONE_ACCESSES
+        || all().any(|inst| f[inst].op.is_loop() && f.walk(f[inst].regions[0]).any(needs_device))
 }

@@ -4,16 +4,13 @@
 
 use crate::analysis::Roots;
 use std::collections::HashSet;
-use trefoil_ir::{Definition, Function, Inst, InstData, Op, Reducer, Rewrite, Rewriter, Value, Values};
+use trefoil_ir::{
+    Definition, Function, Inst, InstData, Op, Reducer, Region, Rewrite, Rewriter, Value, Values,
+};
 
 /// Drops dead instructions, and the dead results of branches and loops.
 pub fn remove_dead_code(f: &Function) -> Function {
-    let mut live = Liveness {
-        f,
-        insts: vec![false; f.inst_count()],
-        values: vec![false; f.value_count()],
-        pending: Vec::new(),
-    };
+    let mut live = Liveness::new(f);
     let unread = unread_arrays(f);
     for inst in f.walk(f.body) {
         let has_effect = match f[inst].op {
@@ -28,10 +25,35 @@ pub fn remove_dead_code(f: &Function) -> Function {
         }
     }
     live.pending.extend(&f[f.body].yields);
-    while let Some(value) = live.pending.pop() {
-        live.need(value);
-    }
+    live.settle();
     Sweep { rewriter: Rewriter::new(f), live }.run()
+}
+
+/// The instructions of a parallel loop's body that decide whether an iteration faults. Running just those, at any time,
+/// finds the same fault. There are none if the body prints, or writes an array from outside that they read.
+pub fn deciding_faults(f: &Function, roots: &Roots, body: Region) -> Option<HashSet<Inst>> {
+    if f.contains(body, |op| matches!(op, Op::Print(_))) {
+        return None;
+    }
+    let (mut live, mut read) = (Liveness::new(f), HashSet::new());
+    let class = |inst: Inst| roots.class(f[inst].operands[0]);
+    loop {
+        let decides = |&inst: &Inst| match f[inst].op {
+            Op::Store | Op::Accumulate(_) => read.contains(&class(inst)),
+            ref op => matches!(op, Op::Check(..)),
+        };
+        f.walk(body).filter(decides).for_each(|inst| live.keep(inst));
+        live.settle();
+        let needed: HashSet<Inst> = f.walk(body).filter(|inst| live.insts[inst.as_u32() as usize]).collect();
+        let count = read.len();
+        read.extend(
+            needed.iter().filter(|&&inst| matches!(f[inst].op, Op::Load(_))).map(|&inst| class(inst)),
+        );
+        if read.len() == count {
+            let is_local = |array: &Value| f.is_defined_in(*array, body);
+            return roots.written(f, body).intersection(&read).all(is_local).then_some(needed);
+        }
+    }
 }
 
 /// The allocations that are only ever written.
@@ -55,7 +77,22 @@ struct Liveness<'a> {
     pending: Vec<Value>,
 }
 
-impl Liveness<'_> {
+impl<'a> Liveness<'a> {
+    fn new(f: &'a Function) -> Self {
+        Self {
+            f,
+            insts: vec![false; f.inst_count()],
+            values: vec![false; f.value_count()],
+            pending: Vec::new(),
+        }
+    }
+
+    fn settle(&mut self) {
+        while let Some(value) = self.pending.pop() {
+            self.need(value);
+        }
+    }
+
     fn keep(&mut self, inst: Inst) {
         let f = self.f;
         let mut next = Some(inst);

@@ -22,6 +22,7 @@ mod unroll;
 mod widen;
 
 pub use carried::separate_carried;
+pub use dead::deciding_faults;
 pub use elements::hoist_elements;
 pub use fuse::{Fusion, fuse};
 pub use hoist::{Interior, ahead_of, hoist_checks, iteration};

@@ -27,7 +27,8 @@ use trefoil_rust::{Comparisons, Field, Type, Variant};
     message = "kernels cannot hold a `{Self}` here",
     label = "not a `trefoil::Value`",
     note = "use numbers to 64 bits, `bool`, and arrays, tuples and options of them",
-    note = "on your own struct or field-less enum, write `#[derive(Clone, Copy, trefoil::Value)]`"
+    note = "on your own struct or field-less enum, write `#[derive(Clone, Copy, trefoil::Value)]`",
+    note = "on a struct that holds borrows, write `#[kernel]`, and `Name<'_>` for its type"
 )]
 pub unsafe trait Value: Copy + Send + Sync + 'static {
     /// The layout on a device.

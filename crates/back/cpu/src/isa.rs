@@ -59,6 +59,11 @@ impl Isa {
         matches!(self, Self::Avx512)
     }
 
+    /// Whether one instruction loads a vector from anywhere.
+    pub(crate) const fn gathers(self) -> bool {
+        matches!(self, Self::Avx512 | Self::Avx2)
+    }
+
     /// LLVM's name for the least processor that has this instruction set.
     pub(crate) const fn baseline_cpu(self) -> &'static str {
         match self {

@@ -1,7 +1,11 @@
 //! Turns a function into steps. Each value has one place, and regions become jumps.
 
-use super::{Effect, Place, Register, Routine, Slot, Step};
-use crate::{Array, segments::last_uses};
+use super::{Effect, Local, Place, Register, Routine, Slot, Step};
+use crate::{
+    Array,
+    locals::{host_arrays, local_bytes},
+    segments::last_uses,
+};
 use std::{
     collections::HashMap,
     sync::{Arc, OnceLock},
@@ -26,6 +30,7 @@ struct Decoder<'a, A> {
     decoded: &'a mut Decoded<A>,
     routine: Routine<A>,
     places: HashMap<Value, Place>,
+    locals: HashMap<Value, Local>,
     tables: HashMap<&'a Table, Arc<OnceLock<A>>>,
 }
 
@@ -36,12 +41,25 @@ impl<'a, A: Array> Decoder<'a, A> {
         decoded: &'a mut Decoded<A>,
     ) -> Routine<A> {
         let routine = Routine { steps: vec![], registers: vec![], slots: 0, params: vec![], results: vec![] };
-        let mut decoder =
-            Self { f, library, decoded, routine, places: HashMap::new(), tables: HashMap::new() };
+        let (places, locals, tables) = Default::default();
+        let mut decoder = Self { f, library, decoded, routine, places, locals, tables };
+        decoder.place_locals();
         decoder.routine.params = decoder.places(f.params());
         decoder.instructions(f.body, &[]);
         decoder.routine.results = decoder.places(&f[f.body].yields);
         decoder.routine
+    }
+
+    fn place_locals(&mut self) {
+        let (f, arrays) = (self.f, host_arrays(self.f));
+        for inst in f.walk(f.body) {
+            let Some(bytes) = local_bytes(f, inst).filter(|_| arrays.contains(&f[inst].results[0])) else {
+                continue;
+            };
+            let local = Local { first: self.routine.registers.len() as u32, bytes: bytes as u32 };
+            self.routine.registers.resize(local.registers().end, 0);
+            self.locals.insert(f[inst].results[0], local);
+        }
     }
 
     /// Releases each of the region's arrays after its last use, and so the `inherited` ones from outside.
@@ -107,11 +125,33 @@ impl<'a, A: Array> Decoder<'a, A> {
                 self.emit(Effect::Print(Site::of(f, inst)?, values));
             }
             _ => {
-                let step = self.with_arrays(data).or_else(|| self.arithmetic(data))?;
+                let step = self
+                    .with_local(data)
+                    .or_else(|| self.with_arrays(data))
+                    .or_else(|| self.arithmetic(data))?;
                 self.emit(step);
             }
         }
         Some(())
+    }
+
+    fn with_local(&mut self, inst: &InstData) -> Option<Step<A>> {
+        let array = *self.locals.get(if inst.op.is_access() {
+            &inst.operands[0]
+        } else {
+            inst.results.first()?
+        })?;
+        Some(match (&inst.op, &inst.operands[..]) {
+            (&Op::Load(ty), &[_, index]) => {
+                Step::Get { to: self.register(inst.results[0]), ty, array, index: self.register(index) }
+            }
+            (Op::Store, &[_, index, value]) => {
+                let ty = self.f.scalar(value);
+                Step::Put { array, index: self.register(index), value: self.register(value), ty }
+            }
+            (Op::Alloc(_), _) => Step::Clear(array),
+            _ => return None,
+        })
     }
 
     fn with_arrays(&mut self, inst: &InstData) -> Option<Step<A>> {

@@ -40,6 +40,28 @@ pub enum Place {
     Array(Slot),
 }
 
+/// A small array that lies in a row of registers.
+#[derive(Clone, Copy)]
+struct Local {
+    first: u32,
+    bytes: u32,
+}
+
+impl Local {
+    fn registers(self) -> std::ops::Range<usize> {
+        self.first as usize..(self.first + self.bytes.div_ceil(8)) as usize
+    }
+
+    /// The register that holds an element, and the element's bits in it.
+    fn locate(self, index: u64, ty: Scalar) -> Option<(Register, u64)> {
+        let offset = (index < u64::from(self.bytes) / ty.bytes()).then(|| index * ty.bytes())?;
+        Some((
+            Register(self.first + offset as u32 / 8),
+            u64::MAX >> (64 - 8 * ty.bytes()) << (offset % 8 * 8),
+        ))
+    }
+}
+
 enum Step<A> {
     Unary {
         function: UnaryFn,
@@ -84,6 +106,19 @@ enum Step<A> {
         index: Register,
     },
 
+    Clear(Local),
+    Get {
+        to: Register,
+        ty: Scalar,
+        array: Local,
+        index: Register,
+    },
+    Put {
+        array: Local,
+        index: Register,
+        value: Register,
+        ty: Scalar,
+    },
     Jump(usize),
     JumpUnless(Register, usize),
     /// Starts a loop's next trip.
@@ -140,7 +175,7 @@ pub enum Effect<A> {
         last_uses: Vec<Slot>,
     },
     /// Asks for a fault that the host has not seen. It comes now and then while loops run, which might
-    /// never end after one, and where only one can explain an index beyond a table.
+    /// never end after one, and where only one can explain an index beyond an array of the host's.
     Poll,
 }
 
@@ -238,6 +273,20 @@ impl<A: Array> Routine<A> {
                     frame[to] = element(&table.bytes, frame[index], ty)
                 }
 
+                Step::Clear(array) => frame.registers[array.registers()].fill(0),
+                Step::Get { to, ty, array, index } => match array.locate(frame[index], ty) {
+                    Some((word, bits)) => {
+                        frame[to] =
+                            element(&((frame[word] & bits) >> bits.trailing_zeros()).to_le_bytes(), 0, ty);
+                    }
+                    None => perform(&Effect::Poll, frame)?,
+                },
+                Step::Put { array, index, value, ty } => match array.locate(frame[index], ty) {
+                    Some((word, bits)) => {
+                        frame[word] = frame[word] & !bits | frame[value] << bits.trailing_zeros() & bits;
+                    }
+                    None => perform(&Effect::Poll, frame)?,
+                },
                 Step::Jump(target) => next = target,
                 Step::JumpUnless(condition, target) if frame[condition] == 0 => next = target,
                 Step::JumpUnless(..) => {}

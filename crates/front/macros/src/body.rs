@@ -194,6 +194,11 @@ impl Translator {
         self.bind_type(span, expr, "value_type")
     }
 
+    /// The site of the type of a struct that an expression makes.
+    pub fn typed_record(&mut self, span: Span, expr: &mut Expr) -> usize {
+        self.bind_type(span, expr, "record_type")
+    }
+
     /// The site of an expression's type, if that is a `Value`.
     pub fn maybe_typed(&mut self, span: Span, expr: &mut Expr) -> usize {
         self.bind_type(span, expr, "maybe_type")

@@ -46,7 +46,7 @@ impl Translator {
             let made = builtin::private("made");
             *expr = Expr::Verbatim(quote!((match #call { #made @ #path(..) => #made })));
             let (site, fields) =
-                (self.typed(span, expr), (0..args.len()).map(|position| position.to_string()));
+                (self.typed_record(span, expr), (0..args.len()).map(|position| position.to_string()));
             return Ok(self.node(span, quote!(Struct(#site, &[#((#fields, #args)),*], None))));
         }
         let (callee, shadow) = match owner(&path) {

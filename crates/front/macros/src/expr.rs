@@ -88,7 +88,7 @@ impl Translator {
                     fields.push(quote!((#name, #value)));
                 }
                 let base = by_reference(literal.rest.as_mut().map(|base| self.expr(base)).transpose()?);
-                let site = self.typed(span, expr);
+                let site = self.typed_record(span, expr);
                 quote!(Struct(#site, &[#(#fields),*], #base))
             }
             _ => return self.control(span, expr),

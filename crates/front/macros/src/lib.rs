@@ -17,6 +17,7 @@ mod host;
 mod impostor;
 mod method;
 mod pattern;
+mod record;
 mod run;
 mod source;
 mod std_macro;
@@ -73,8 +74,10 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
                 }
                 method::expand(block, options)
             }
+            Ok(Item::Struct(record)) => record::expand(&record),
             Ok(_) => {
-                Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function or an `impl`"))
+                let message = "`#[kernel]` goes on a function, an `impl`, or a struct that holds borrows";
+                Err(Error::new(proc_macro2::Span::call_site(), message))
             }
             // The item itself is in the output, so rustc says what is wrong with it.
             Err(_) => Ok(proc_macro2::TokenStream::new()),

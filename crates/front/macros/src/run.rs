@@ -123,6 +123,10 @@ fn is_internal(ty: &Type) -> bool {
                 || is_end(ty);
             visit_mut::visit_type_mut(self, ty);
         }
+
+        fn visit_lifetime_mut(&mut self, _: &mut syn::Lifetime) {
+            self.0 = true;
+        }
     }
     let mut search = Search(false);
     search.visit_type_mut(&mut ty.clone());

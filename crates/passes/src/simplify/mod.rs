@@ -12,7 +12,8 @@ use crate::{
 };
 use std::collections::HashMap;
 use trefoil_ir::{
-    Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter, Scalar, ThreadOp, Unary, Value, Values,
+    Binary, Function, Inst, InstData, Op, Reducer, Region, Rewrite, Rewriter, Scalar, ThreadOp, Unary, Value,
+    Values,
 };
 
 /// A branch becomes selects if its arms hold no more instructions than this, all cheap and pure.
@@ -302,6 +303,14 @@ impl Simplifier<'_> {
         self.rewriter.imitate(inst);
         let mut results = self.rewriter.new.push(data.op.clone(), operands, &[region]);
         unchanged.iter().for_each(|&at| results[at] = initial[at]);
+        // Equal folds of equal terms have one result.
+        if let Op::Parallel(reducers) = &data.op {
+            let mut folds = HashMap::new();
+            for (reducer, at) in Reducer::positions(reducers).filter(|(reducer, _)| reducer.width() == 1) {
+                let key = (reducer, initial[at.start], yields[at.start]);
+                results[at.start] = *folds.entry(key).or_insert(results[at.start]);
+            }
+        }
         results
     }
 

@@ -20,8 +20,8 @@ pub use trefoil_macros::a_callee_must_be_marked_as_kernel;
 pub use trefoil_runtime::Program;
 pub use trefoil_rust::{Comparisons, Field, Type, Variant, syntax};
 pub use witness::{
-    Builtin, CoreFunction, Found, HasInstance, Host, Kernel, LacksInstance, Never, Of, Parallel, Source,
-    kernel_or_core, list, never, option,
+    Builtin, CoreFunction, Found, HasInstance, Host, Kernel, LacksInstance, Never, Of, Parallel, Record,
+    Source, kernel_or_core, list, never, option,
 };
 
 /// Methods that answer whether a type implements a trait.

@@ -86,6 +86,29 @@ impl<T> Of<T> {
     {
         Fact::Type(T::TYPE)
     }
+
+    pub fn record_type(self) -> Fact
+    where
+        T: Record,
+    {
+        Fact::Type(T::TYPE)
+    }
+}
+
+/// A struct that a kernel can make.
+#[diagnostic::on_unimplemented(
+    message = "kernels cannot hold a `{Self}` here",
+    label = "not a `trefoil::Value`",
+    note = "on your own struct or field-less enum, write `#[derive(Clone, Copy, trefoil::Value)]`",
+    note = "on a struct that holds borrows, write `#[kernel]`"
+)]
+pub trait Record {
+    const TYPE: &'static trefoil_rust::Type;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Record for T {
+    const TYPE: &'static trefoil_rust::Type = <T as Value>::TYPE;
 }
 
 pub trait IsValue {

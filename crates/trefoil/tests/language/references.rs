@@ -250,3 +250,51 @@ fn writes_into_a_chosen_option() {
     agree!(mark(true));
     agree!(mark(false));
 }
+
+#[test]
+fn structs_hold_borrows() {
+    #[kernel]
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct Image<'a, T> {
+        pixels: &'a [T],
+        width: usize,
+    }
+
+    #[kernel]
+    impl<'a, T: Copy> Image<'a, T> {
+        fn at(&self, row: usize, column: usize) -> T {
+            self.pixels[row * self.width + column]
+        }
+
+        fn below(self, rows: usize) -> Self {
+            Self { pixels: &self.pixels[rows * self.width..], ..self }
+        }
+    }
+
+    #[kernel]
+    struct Tally<'a>(&'a mut [f32], &'a mut u32);
+
+    #[kernel]
+    fn add_row(image: Image<'_, f32>, Tally(sums, count): &mut Tally<'_>) {
+        for column in parallel(0..image.width) {
+            sums[column] += image.at(0, column);
+        }
+        **count += 1;
+    }
+
+    #[kernel]
+    fn column_sums(a: &[f32], b: &[f32], rows: usize, sums: &mut [f32]) -> (u32, bool) {
+        let (width, mut count) = (sums.len(), 0);
+        let mut image = if rows % 2 == 0 { Image { pixels: a, width } } else { Image { width, pixels: b } };
+        let (first, mut tally) = (image, Tally(sums, &mut count));
+        for _ in 0..rows {
+            add_row(image, &mut tally);
+            image = image.below(1);
+        }
+        (count, image == first)
+    }
+
+    for rows in [0, 3, 4, 7] {
+        agree!(column_sums(&floats(20), &floats(25), rows, &mut sums); sums = floats(5));
+    }
+}

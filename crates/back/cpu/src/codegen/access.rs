@@ -19,6 +19,9 @@ pub enum Addresses {
     Scattered(Regs),
 }
 
+/// No processor gathers narrower elements than these.
+pub const GATHERED_BYTES: u64 = 4;
+
 impl Lowering<'_> {
     pub fn alias_class(&self, array: Value) -> AliasClass {
         Some(self.roots.class(array).as_u32())
@@ -65,9 +68,10 @@ impl Lowering<'_> {
         let may_race = self.is_shared.is_some() && self.written.contains(&self.roots.class(inst.operands[0]));
         let settle = |this: &mut Self, loaded: Reg| if may_race { this.out.freeze(loaded) } else { loaded };
         let parts = 0..self.gang.parts as usize;
-        let is_shuffled =
-            |stride: i64| self.gang.mask.is_none() && stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64;
-        let is_shuffled = is_shuffled(self.gang.shapes.access_stride(inst).unwrap_or(i64::MAX));
+        let is_shuffled = self.gang.shapes.access_stride(inst).is_some_and(|stride| match self.gang.mask {
+            None => stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64,
+            Some(_) => self.out.isa.has_mask_registers() && (2..=MAX_SHUFFLED_STRIDE).contains(&stride),
+        });
         let vectors: Regs = match self.addresses(inst) {
             Addresses::Strided(first, 0) => {
                 let loaded = self.out.load(ty.scalar(), first, class);
@@ -82,9 +86,7 @@ impl Lowering<'_> {
             }
             addresses => {
                 let (pointers, mask) = (self.pointers(addresses, scalar), self.active());
-                parts
-                    .map(|part| self.masked_load("masked.gather", ty, pointers[part], mask[part], class))
-                    .collect()
+                parts.map(|part| self.gather(ty, pointers[part], mask[part], class)).collect()
             }
         };
         let vectors = vectors.into_iter().map(|vector| settle(self, vector)).collect();
@@ -114,6 +116,16 @@ impl Lowering<'_> {
     /// neither reaches past the array.
     fn load_strided(&mut self, ty: Ty, first: Reg, stride: i64, part: u32, class: AliasClass) -> Reg {
         let (width, step) = (ty.lanes, stride.unsigned_abs() as u32);
+        if let Some(mask) = self.gang.mask_of(part as usize) {
+            let address = self.lane_address(first, stride, ty, part * width);
+            let lanes =
+                (0..(width * step).next_multiple_of(width)).map(|at| (at % step == 0).then_some(at / step));
+            let mask = self.spread_mask(mask, lanes);
+            let all =
+                self.masked_load("masked.load", ty.in_memory().times(mask.ty.lanes), address, mask, class);
+            let stored = self.out.shuffle(all, all, (0..width).map(|lane| lane * step));
+            return self.out.decode(stored, ty);
+        }
         let half = ty.times(width / 2 * step);
         let low = self.lane_address(first, stride, ty, part * width + if stride < 0 { width - 1 } else { 0 });
         let overlap = step - 1;
@@ -124,6 +136,33 @@ impl Lowering<'_> {
             nth * step + if nth < width / 2 { 0 } else { overlap }
         };
         let stored = self.out.shuffle(low, high, (0..width).map(position));
+        self.out.decode(stored, ty)
+    }
+
+    /// A mask with these lanes of another. Those without one are off.
+    pub fn spread_mask(&mut self, mask: Reg, lanes: impl Iterator<Item = Option<u32>>) -> Reg {
+        // LLVM would shuffle a mask register one bit at a time.
+        let bytes = self.out.resize(mask, 8, true);
+        let bytes =
+            self.out.shuffle(bytes, Reg::zero(bytes.ty), lanes.map(|lane| lane.unwrap_or(mask.ty.lanes)));
+        self.out.compare_bits("slt", bytes, 0)
+    }
+
+    /// A narrow element comes with the aligned word around it, which lies on the same page.
+    fn gather(&mut self, ty: Ty, pointers: Reg, mask: Reg, class: AliasClass) -> Reg {
+        let stored = ty.in_memory();
+        if u64::from(stored.bits()) >= 8 * GATHERED_BYTES || !self.out.isa.gathers() {
+            return self.masked_load("masked.gather", ty, pointers, mask, class);
+        }
+        let addresses = self.out.convert("ptrtoint", pointers, Ty::WORD);
+        let aligned = self.out.binary_bits("and", addresses, !(GATHERED_BYTES - 1));
+        let aligned = self.out.convert("inttoptr", aligned, Ty::POINTER);
+        let words = self.masked_load("masked.gather", ty.of(Ty::int(32)), aligned, mask, class);
+        let low = self.out.resize(addresses, 32, false);
+        let distance = self.out.binary_bits("shl", low, 3);
+        let distance = self.out.binary_bits("and", distance, 8 * (GATHERED_BYTES - 1));
+        let shifted = self.out.binary("lshr", words, distance);
+        let stored = self.out.resize(shifted, stored.bits(), false);
         self.out.decode(stored, ty)
     }
 

@@ -70,7 +70,9 @@ impl Lowering<'_> {
         let [then, otherwise] = [0, 1].map(|arm| {
             self.gang.mask = Some(masks[arm].clone());
             // A fault in the first arm stops later lanes of the second too.
-            if arm == 1 && self.f.contains(inst.regions[0], |op| matches!(op, Op::Check(..))) {
+            let may_stop_lanes = self.gang.replay.is_none()
+                && self.f.contains(inst.regions[0], |op| matches!(op, Op::Check(..)));
+            if arm == 1 && may_stop_lanes {
                 self.gang.mask = Some(self.surviving_lanes());
             }
 

@@ -1,7 +1,7 @@
 //! Counts what one version of a parallel loop's body holds, and estimates its cost with and without lanes.
 
 use super::{
-    access::MAX_SHUFFLED_STRIDE,
+    access::{GATHERED_BYTES, MAX_SHUFFLED_STRIDE},
     allocate::constant_bytes,
     interleave::{Record, record_and_offset},
 };
@@ -169,8 +169,10 @@ impl Counter<'_> {
 
     fn access(&mut self, access: &InstData, stride: Option<i64>, weight: f64) {
         let is_load = access.op != Op::Store;
-        let has_instruction = self.f.accessed_type(access).bytes() >= 4
-            && (self.isa == Isa::Avx512 || (self.isa == Isa::Avx2 && is_load));
+        let has_instruction = match is_load {
+            true => self.isa.gathers(),
+            false => self.isa == Isa::Avx512 && self.f.accessed_type(access).bytes() >= GATHERED_BYTES,
+        };
         let [by_vector, by_lane] = match stride.map(i64::unsigned_abs) {
             Some(0) if is_load => return self.add(weight, [1.0, 0.0, 1.0]),
             Some(1) => [1.0, 0.0],

@@ -2,6 +2,9 @@
 //!
 //! A failed check stops its lane and all later ones. Earlier lanes go on, since a fault of theirs
 //! would come first and replace this one. The function stops when the gang has finished.
+//!
+//! That takes much code for each check. So where it can, a gang just gives up at any failed check, and its iterations are
+//! *replayed* one by one, with only what decides their faults.
 
 use super::{
     function::{Lowering, Service},
@@ -14,6 +17,18 @@ use trefoil_runtime::Site;
 impl Lowering<'_> {
     pub fn check(&mut self, inst: Inst) {
         let operands = &self.f[inst].operands;
+        if let Some(replay) = self.gang.replay {
+            let fails = match self.uniform(operands[0]) {
+                Some(holds) => self.out.not(holds),
+                None => {
+                    let failing = self.failing_lanes(operands[0]);
+                    self.any(&failing)
+                }
+            };
+            let after = self.out.when_rarely(fails);
+            self.out.jump(replay);
+            return self.out.start(after);
+        }
         let report = |this: &mut Self, failing: &[Reg]| {
             let word = this.mask_word(failing);
             let (lane, values) = (this.lowest_bit(word), this.spill(&operands[1..]));
@@ -66,7 +81,7 @@ impl Lowering<'_> {
     pub fn may_thin(&self, inst: Inst) -> bool {
         let (f, data) = (self.f, &self.f[inst]);
         match data.op {
-            _ if self.gang.lanes() == 1 => false,
+            _ if self.gang.lanes() == 1 || self.gang.replay.is_some() => false,
             Op::Check(..) => !self.gang.shapes.is_uniform(data.operands[0]),
             _ if data.regions.is_empty() => false,
             _ if self.gang.shapes.diverges(f, data) => {

@@ -8,7 +8,10 @@ use super::{
     writer::{Block, Globals, Writer},
 };
 use crate::{abi::ENTRY, isa::Isa, tasks::Request};
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 use trefoil_ir::{Binary, FuncId, Function, Inst, InstData, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::{Ranges, Roots, Shape};
 use trefoil_runtime::Site;
@@ -52,6 +55,8 @@ pub struct Lowering<'a> {
     pub gang: Gang,
     /// The `Interior` that is known to hold in the iterations being lowered.
     pub interior_test: Option<Inst>,
+    /// In a replay, the instructions that it runs.
+    pub only: Option<Rc<HashSet<Inst>>>,
     /// The latest parallel loop's index with its type, and the same in a word. LLVM cannot tell that the first never wraps.
     pub widened_index: Option<(Scalar, [Reg; 2])>,
     /// In a kernel, whether other parts may be running.
@@ -81,6 +86,7 @@ impl<'a> Lowering<'a> {
             values: HashMap::new(),
             gang: Gang::single(stop),
             interior_test: None,
+            only: None,
             widened_index: None,
             is_shared: None,
             stop,
@@ -164,6 +170,12 @@ impl<'a> Lowering<'a> {
 
     fn inst(&mut self, inst: Inst) {
         let data = &self.f[inst];
+        if self.only.as_ref().is_some_and(|only| !only.contains(&inst)) {
+            return data
+                .results
+                .iter()
+                .for_each(|&result| self.bind_uniform(result, Reg::zero(self.f.ty(result).into())));
+        }
         if !data.op.is_pure() && !data.op.is_access() {
             self.flush_stores();
         }

@@ -31,11 +31,13 @@ pub struct Gang {
     pub skip: Block,
     /// The first lane that has faulted, or else the number of lanes. Those from it on are stopped.
     pub survivors: Option<Variable>,
+    /// If there is one, any fault goes here at once, and no lane is ever stopped.
+    pub replay: Option<Block>,
 }
 
 impl Gang {
     pub fn single(skip: Block) -> Self {
-        Self { width: 1, parts: 1, shapes: Rc::default(), mask: None, skip, survivors: None }
+        Self { width: 1, parts: 1, shapes: Rc::default(), mask: None, skip, survivors: None, replay: None }
     }
 
     pub fn lanes(&self) -> u32 {

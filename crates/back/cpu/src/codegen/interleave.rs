@@ -92,11 +92,7 @@ impl Lowering<'_> {
 
             let mask = (has_gaps || self.gang.mask.is_some()).then(|| {
                 let active = self.active()[part as usize];
-                let lanes = sources().map(|(lane, field)| if field.is_some() { lane } else { width });
-                // LLVM would shuffle a mask register one bit at a time.
-                let bytes = self.out.resize(active, 8, true);
-                let bytes = self.out.shuffle(bytes, Reg::zero(bytes.ty), lanes);
-                self.out.compare_bits("slt", bytes, 0)
+                self.spread_mask(active, sources().map(|(lane, field)| field.map(|_| lane)))
             });
             let address = self.lane_address(first, group.stride, Ty::from(group.record.2), part * width);
             self.store_where(records, address, mask, class);

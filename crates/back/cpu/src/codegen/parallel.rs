@@ -7,7 +7,7 @@ use super::{
     reduce::Reductions,
     register::{Reg, Ty},
     schedule::{Schedule, Step},
-    writer::Variable,
+    writer::{Block, Variable},
 };
 use trefoil_ir::{Binary, Inst, InstData, Reducer};
 
@@ -20,6 +20,7 @@ struct Progress<'a> {
     next: Variable,
     interior: [Reg; 2],
     mark: Option<Reg>,
+    replay: Option<Block>,
 }
 
 impl Lowering<'_> {
@@ -34,8 +35,9 @@ impl Lowering<'_> {
         let widest = schedule.widest();
         let reductions = self.start_reductions(data, reducers, widest.width, widest.width * widest.parts);
         let (next, runs) = (self.out.variable(Reg::word(0)), self.out.variable(Reg::word(0)));
-        let progress =
-            Progress { inst: data, schedule, reductions, next, interior, mark: self.mark(data.regions[0]) };
+        let (mark, replay) =
+            (self.mark(data.regions[0]), schedule.replayed.is_some().then(|| self.out.block()));
+        let progress = Progress { inst: data, schedule, reductions, next, interior, mark, replay };
 
         let next_run = self.out.loop_head();
         let mut run_end = count;
@@ -114,7 +116,42 @@ impl Lowering<'_> {
         }
         self.step(progress, general, false, Some(end));
         self.out.jump(head);
+        if let Some(replay) = progress.replay {
+            self.out.start(replay);
+            self.replay(progress, end);
+            self.out.jump(head);
+        }
         self.out.start(done);
+    }
+
+    /// Looks for the fault of a gang that has given up. Only a race can hide it, and then the iterations are left out.
+    fn replay(&mut self, progress: &Progress, end: Reg) {
+        let first = self.out.get(progress.next);
+        let last = self.out.binary_bits("add", first, progress.schedule.widest().iterations().into());
+        let last = self.out.intrinsic("umin", &[last, end]);
+        let head = self.out.loop_head();
+        let number = self.out.get(progress.next);
+        self.bind_index(progress, number);
+        (self.interior_test, self.only) = (None, progress.schedule.replayed.clone());
+        self.region(progress.inst.regions[0]);
+        self.only = None;
+        self.release(progress.mark, &[]);
+        let next = self.out.binary_bits("add", number, 1);
+        self.out.set(progress.next, next);
+        let has_more = self.out.compare("ult", next, last);
+        self.out.jump_if(has_more, head);
+    }
+
+    fn bind_index(&mut self, progress: &Progress, number: Reg) {
+        let start = self.scalar(progress.inst.operands[0]);
+        let distance = self.out.resize(number, start.ty.bits(), false);
+        let index = self.out.binary("add", start, distance);
+        self.values.insert(self.f[progress.inst.regions[0]].params[0], [index][..].into());
+        let ty = self.f.scalar(progress.inst.operands[0]);
+        self.widened_index = (start.ty != Ty::WORD).then(|| {
+            let start = self.out.resize(start, 64, ty.is_signed());
+            (ty, [index, self.out.binary("add", start, number)])
+        });
     }
 
     /// Runs one gang. If it is given an `end`, it stops there, or at a multiple of its width.
@@ -127,8 +164,15 @@ impl Lowering<'_> {
         if step.width > 1 {
             let survivors = Some(self.out.variable(Reg::word(step.width * step.parts)));
             let shapes = progress.schedule.shapes.clone();
-            self.gang =
-                Gang { width: step.width, parts: step.parts, shapes, mask: None, skip: self.stop, survivors };
+            self.gang = Gang {
+                width: step.width,
+                parts: step.parts,
+                shapes,
+                mask: None,
+                skip: self.stop,
+                survivors,
+                replay: progress.replay,
+            };
             if let Some(end) = end {
                 let boundary = self.boundary_after(number, step.width.into());
                 next = self.out.intrinsic("umin", &[end, boundary]);
@@ -136,15 +180,7 @@ impl Lowering<'_> {
                 self.gang.mask = Some(self.lanes_below(active));
             }
         }
-        let start = self.scalar(progress.inst.operands[0]);
-        let distance = self.out.resize(number, start.ty.bits(), false);
-        let index = self.out.binary("add", start, distance);
-        self.values.insert(self.f[body].params[0], [index][..].into());
-        let ty = self.f.scalar(progress.inst.operands[0]);
-        self.widened_index = (start.ty != Ty::WORD).then(|| {
-            let start = self.out.resize(start, 64, ty.is_signed());
-            (ty, [index, self.out.binary("add", start, number)])
-        });
+        self.bind_index(progress, number);
         let mask = self.gang.mask.clone();
 
         self.region(body);

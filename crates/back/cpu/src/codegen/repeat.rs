@@ -209,7 +209,8 @@ impl Lowering<'_> {
             let own: Vec<Regs> = this.pick(&spilled, lane).into_iter().map(|reg| [reg][..].into()).collect();
             this.values.extend(inputs.iter().copied().zip(own.iter().cloned()));
             let (failed, next_lane) = (this.out.block(), this.out.block());
-            let gang = std::mem::replace(&mut this.gang, Gang::single(failed));
+            let single = Gang { replay: this.gang.replay, ..Gang::single(failed) };
+            let gang = std::mem::replace(&mut this.gang, single);
             let results = this.run_loop(inst, &own[inputs.len()..]);
             this.gang = gang;
             results

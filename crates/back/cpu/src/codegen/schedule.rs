@@ -2,9 +2,12 @@
 
 use super::{census::Census, gang::MAX_LANES};
 use crate::isa::Isa;
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 use trefoil_ir::{Function, Inst, Op};
-use trefoil_passes::analysis::{Lanes, Ranges, Roots};
+use trefoil_passes::{
+    analysis::{Lanes, Ranges, Roots},
+    deciding_faults,
+};
 
 /// The most instructions in all the parts of a gang together, which bounds the time to compile.
 const MAX_GANG_SIZE: usize = 640;
@@ -48,6 +51,8 @@ pub struct Schedule {
     pub partial: Option<Step>,
     /// For any iterations.
     pub general: Step,
+    /// What a replay runs, if gangs leave their faults to one.
+    pub replayed: Option<Rc<HashSet<Inst>>>,
     /// Why it has no lanes, if so.
     pub why_scalar: Option<&'static str>,
 }
@@ -61,6 +66,7 @@ impl Schedule {
             full: None,
             partial: None,
             general: Step::SCALAR,
+            replayed: None,
             why_scalar: Some("a loop inside it is"),
         };
         if f.contains(body, Op::is_parallel) {
@@ -72,9 +78,11 @@ impl Schedule {
             [true, false].map(|is_interior| Census::new(f, roots, &shapes, isa, body, is_interior));
         let width = isa.vector_bytes() / interior.lane_bytes();
         let local_bytes = interior.local_bytes.max(general.local_bytes);
+        let replayed =
+            (general.varying_checks > 0).then(|| deciding_faults(f, roots, body).map(Rc::new)).flatten();
         let obstacles = [
             (local_bytes.saturating_mul(width.into()) > MAX_LOCAL_BYTES, "its local arrays are too large"),
-            (general.varying_checks > MAX_VARYING_CHECKS, "it has too many checks"),
+            (replayed.is_none() && general.varying_checks > MAX_VARYING_CHECKS, "it has too many checks"),
             (!interior.lanes_pay(width), "scattered accesses or idle lanes would cost more than lanes gain"),
         ];
         let why_scalar = obstacles.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
@@ -93,7 +101,7 @@ impl Schedule {
         // The few iterations at an edge are not worth a gather for each access.
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
-        Self { shapes, interior_test, full, partial, general, why_scalar }
+        Self { shapes, interior_test, full, partial, general, replayed, why_scalar }
     }
 
     pub fn widest(&self) -> Step {
