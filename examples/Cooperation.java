@@ -53,11 +53,9 @@ public class Cooperation {
     }
 
     static int cooperatorsAround(byte[][] board, int row, int column) {
-        int count = 0;
-        for (int way = 0; way < 4; way++) {
-            count += board[wrap(row + DOWN[way], board.length)][wrap(column + RIGHT[way], board.length)];
-        }
-        return count;
+        int side = board.length;
+        return board[wrap(row - 1, side)][column] + board[wrap(row + 1, side)][column]
+                + board[row][wrap(column - 1, side)] + board[row][wrap(column + 1, side)];
     }
 
     /** A player's next strategy. */
@@ -266,6 +264,9 @@ public class Cooperation {
             run(args);
         } catch (IllegalArgumentException | KernelException error) {
             System.err.println("error: " + error.getMessage());
+            System.exit(1);
+        } catch (OutOfMemoryError error) {
+            System.err.println("error: the lattices do not fit Java's heap; use fewer --values or a shorter --side");
             System.exit(1);
         } catch (IOException error) {
             System.err.println("error: cannot write the heat map: " + error);

@@ -96,3 +96,21 @@ fn a_loop_that_gives_an_array_stays_on_the_host() {
     };
     assert!(nest.overlapping && has(envelope, |op| *op == Op::For) && !has(envelope, |op| *op == Op::Store));
 }
+
+#[test]
+fn a_small_array_that_no_parallel_loop_uses_needs_no_launch() {
+    let functions = checked_split(
+        "-> u64 {
+            %table = alloc u64 9
+            for %i in 0u64..9 {
+                %at = rem %n, 9
+                %old = load %table[%at]
+                %new = add %old, %i
+                store %table[%i], %new
+            }
+            %last = load %table[8]
+            return %last
+        }",
+    );
+    assert!(functions.len() == 1 && has(&functions[0], |op| *op == Op::Store));
+}

@@ -22,15 +22,19 @@ fn about<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     work().map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
+pub fn finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
 /// Each line of a list has a time and then something else.
 fn read_list<T>(path: &Path, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<(f64, T)>> {
     let entry = |line: &str| -> Result<(f64, T)> {
         let (time, rest) =
             line.split_once(char::is_whitespace).ok_or("expected a time, and more after it")?;
-        Ok((time.parse().map_err(|_| format!("`{time}` is no time"))?, parse(rest.trim())?))
+        Ok((finite(time).ok_or(format!("`{time}` is no time"))?, parse(rest.trim())?))
     };
     about(path, || {
-        let text = fs::read_to_string(path)?;
+        let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
         let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
         lines
             .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
@@ -46,8 +50,10 @@ pub fn read_frame_list(folder: &Path) -> Result<Vec<(f64, PathBuf)>> {
 
 pub fn read_path(path: &Path) -> Result<Vec<Timed>> {
     read_list(path, |text| {
-        let numbers: Option<Vec<f32>> = text.split_whitespace().map(|word| word.parse().ok()).collect();
+        let numbers: Option<Vec<f32>> =
+            text.split_whitespace().map(|word| Some(finite(word)? as f32)).collect();
         match numbers.as_deref() {
+            Some([_, _, _, 0.0, 0.0, 0.0, 0.0]) => Err("a quaternion of zeros is no rotation".into()),
             Some(&[x, y, z, qx, qy, qz, qw]) => {
                 Ok(Pose::from_quaternion(Vec3::new(x, y, z), [qx, qy, qz, qw]))
             }

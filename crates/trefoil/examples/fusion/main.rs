@@ -33,6 +33,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const FIRST_FRAMES: usize = 2;
 /// The fewest pixels along a side that leave the pyramid's top something to track.
 const LEAST_PIXELS: usize = 32;
+/// In seconds.
+const SAME_TIME: f64 = 0.02;
+
 const PICTURE: [usize; 2] = [640, 480];
 
 /// Follows a depth camera, and builds a model of what it sees.
@@ -52,7 +55,7 @@ struct Options {
     #[arg(long, default_value_t = 320, conflicts_with = "folder", value_parser = clap::value_parser!(u32).range(64..=4096))]
     width: u32,
     /// The focal lengths and the centre of the folder's camera, in pixels. [default: a Kinect's]
-    #[arg(long, num_args = 4, value_names = ["FX", "FY", "CX", "CY"], requires = "folder")]
+    #[arg(long, num_args = 4, value_names = ["FX", "FY", "CX", "CY"], requires = "folder", allow_negative_numbers = true)]
     camera: Option<Vec<f32>>,
     /// The voxels along a side of the model.
     #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(16..=1024))]
@@ -62,7 +65,7 @@ struct Options {
     metres: f32,
     /// The picture goes to this name with `.png`, and the path with `.txt`.
     #[arg(long, default_value = "fusion")]
-    out: String,
+    out: PathBuf,
 }
 
 /// Where frames come from.
@@ -93,6 +96,9 @@ impl Source {
             .into());
         }
         let camera = match options.camera.as_deref() {
+            Some(all @ &[fx, fy, ..]) if fx.min(fy) < 1.0 || all.iter().any(|number| !number.is_finite()) => {
+                return Err("`--camera` takes finite numbers, and focal lengths of at least 1".into());
+            }
             Some(&[fx, fy, cx, cy]) => Camera { width, height, focus: [fx, fy], centre: [cx, cy] },
             _ => Camera::kinect(width, height),
         };
@@ -118,17 +124,19 @@ impl Source {
         Ok(frame)
     }
 
-    /// The root of the mean square of a path's distances from the true one, with both starting at the same pose.
+    /// The root of the mean square of a path's distances from the true one, at the times that both have.
     fn error(&self, path: &[Timed]) -> Option<f32> {
-        let true_pose = |time: f64| {
-            let nearest = self.truth.iter().min_by(|a, b| (a.0 - time).abs().total_cmp(&(b.0 - time).abs()));
-            nearest.map(|&(_, pose)| pose)
+        let with_truth = |&(time, pose): &Timed| {
+            let nearest =
+                self.truth.iter().min_by(|a, b| (a.0 - time).abs().total_cmp(&(b.0 - time).abs()))?;
+            ((nearest.0 - time).abs() < SAME_TIME).then_some((pose, nearest.1))
         };
-        let (first, mut sum) = (true_pose(path.first()?.0)?, 0.0);
-        for &(time, pose) in path {
-            sum += (first.to_world(pose.position) - true_pose(time)?.position).length().powi(2);
-        }
-        Some((sum / path.len() as f32).sqrt())
+        let pairs: Vec<(Pose, Pose)> = path.iter().filter_map(with_truth).collect();
+        let [(start, true_start), _, ..] = pairs[..] else { return None };
+        let distance = |(pose, truth): &(Pose, Pose)| {
+            (start.to_camera(pose.position) - true_start.to_camera(truth.position)).length()
+        };
+        Some((pairs.iter().map(|pair| distance(pair).powi(2)).sum::<f32>() / pairs.len() as f32).sqrt())
     }
 }
 
@@ -150,7 +158,8 @@ fn reconstruct(device: &Device, source: &Source, options: &Options) -> Result<Ou
     let (mut voxels, mut seen) = (vec![UNSEEN; side.pow(3)], vec![None; camera.pixels()]);
     let (mut voxel_buffer, mut seen_buffer) = (device.upload(&voxels)?, device.upload(&seen)?);
     let (mut path, mut time) = (Vec::<Timed>::new(), Duration::ZERO);
-    let progress = ProgressBar::new(source.frames.len() as u64);
+    let progress =
+        if device.rank() == 0 { ProgressBar::new(source.frames.len() as u64) } else { ProgressBar::hidden() };
     for number in progress.wrap_iter(0..source.frames.len()) {
         let (frame, last) = (source.frame(device, number)?, path.last().map(|&(_, pose)| pose));
         let start = Instant::now();
@@ -181,6 +190,17 @@ fn reconstruct(device: &Device, source: &Source, options: &Options) -> Result<Ou
 
 fn run(options: &Options) -> Result<()> {
     let (device, source) = (Device::open(&options.device)?, Source::open(options)?);
+    let [picture_file, path_file] = ["png", "txt"].map(|ending| options.out.with_extension(ending));
+    let mut lists = options
+        .folder
+        .iter()
+        .flat_map(|folder| ["depth.txt", "groundtruth.txt"].map(|name| folder.join(name)));
+    if path_file
+        .canonicalize()
+        .is_ok_and(|out| lists.any(|list| list.canonicalize().is_ok_and(|list| list == out)))
+    {
+        return Err(format!("{} is an input, so choose another `--out`", path_file.display()).into());
+    }
     let Outcome { path, picture, time } = reconstruct(&device, &source, options)?;
     if device.rank() > 0 {
         return Ok(());
@@ -188,6 +208,11 @@ fn run(options: &Options) -> Result<()> {
     let (frames, place) =
         (source.frames.len(), if options.plain { "the plain functions" } else { device.name() });
     println!("Tracked {} of {frames} frames, with {place}.", path.len());
+    if 2 * path.len() < frames {
+        println!(
+            "Most frames were lost. Does the scene lie within `--metres`, and are there `--voxels` enough?"
+        );
+    }
     if let Some(error) = source.error(&path) {
         println!("The path is {:.2} cm from the true one (root mean square).", 100.0 * error);
     }
@@ -195,8 +220,7 @@ fn run(options: &Options) -> Result<()> {
         let rate = (frames - FIRST_FRAMES) as f64 / time.as_secs_f64();
         println!("After the first {FIRST_FRAMES}, {rate:.1} frames were fused in a second.");
     }
-    let [picture_file, path_file] =
-        ["png", "txt"].map(|ending| PathBuf::from(format!("{}.{ending}", options.out)));
+
     files::write_png(
         &picture_file,
         PICTURE,

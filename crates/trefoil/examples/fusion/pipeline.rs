@@ -26,11 +26,21 @@ pub fn fuse(
     let depths = to_metres(frame);
     let pose = match last {
         Some(pose) => track(&depths, View { surfaces: seen, camera, pose })?,
-        None => crate::geometry::ORIGIN,
+        None => is_rich(&depths).then_some(crate::geometry::ORIGIN)?,
     };
     integrate(&depths, camera, pose, grid, voxels);
     cast_rays(voxels, grid, camera, pose, seen);
     Some(pose)
+}
+
+/// Whether a frame sees enough to start a model, which later ones can match.
+#[kernel]
+fn is_rich(depths: &[f32]) -> bool {
+    let mut seen = 0;
+    for &depth in parallel(depths) {
+        seen += u32::from(depth > 0.0);
+    }
+    seen as f32 >= 2.0 * LEAST_MATCHING * depths.len() as f32
 }
 
 /// From coarse to fine, since the coarse levels are quick and reach far.

@@ -69,6 +69,14 @@ fn a_folder_gives_the_path_of_its_frames_and_a_blank_one_is_left_out() {
     write_frame(&folder.path().join("frame 3.png"), [80, 60], &[0; 80 * 60]);
     let (read, error) = outcome("cpu", &[name]).unwrap();
     assert!(read.path.len() == 5 && error.unwrap() < 0.01, "{error:?}");
+
+    write_frame(&folder.path().join("frame 0.png"), [80, 60], &[0; 80 * 60]);
+    let (read, error) = outcome("cpu", &[name]).unwrap();
+    assert!(read.path.len() == 4 && error.unwrap() < 0.01, "{error:?}");
+
+    fs::write(folder.path().join("groundtruth.txt"), "1000 0 0 0 0 0 0 1\n").unwrap();
+    assert_eq!(outcome("cpu", &[name]).unwrap().1, None);
+    assert!(outcome("cpu", &[name, "--camera", "0", "60", "40", "30"]).is_err());
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Grid {
     fn trace(self, voxels: &[Voxel], from: Vec3, direction: Vec3) -> Option<Surface> {
         let start = (from - self.corner) * self.spacing.recip();
         // The ray keeps far enough inside for the samples around it.
-        let (mut travelled, mut end) = (NEAREST / self.spacing, f32::MAX);
+        let (mut travelled, mut end) = (NEAREST / self.spacing, start.length() + 2.0 * self.side as f32);
         for (start, slope) in [(start.x, direction.x), (start.y, direction.y), (start.z, direction.z)] {
             let [low, high] = [3.0, self.side as f32 - 5.0].map(|wall| (wall - start) / slope);
             (travelled, end) = (travelled.max(low.min(high)), end.min(low.max(high)));

@@ -45,20 +45,11 @@ fn run_network(
     mut watch: impl FnMut(&[u32]),
 ) -> trefoil::Result<Vec<i32>> {
     let wiring = Wiring::random(neurons);
-    let (starts, sources) = (device.upload(&wiring.starts)?, device.upload(&wiring.sources)?);
+    let sources = device.upload(&wiring.sources)?;
     let (mut weights, mut states) = (device.upload(&wiring.weights)?, device.zeros::<Neuron>(neurons)?);
     let (mut traces, mut spikes) = (device.zeros(neurons)?, vec![0; neurons]);
     for call in 0..calls {
-        simulate::run(
-            device,
-            call * STEPS,
-            &starts,
-            &sources,
-            &mut weights,
-            &mut states,
-            &mut traces,
-            &mut spikes,
-        )?;
+        simulate::run(device, call * STEPS, &sources, &mut weights, &mut states, &mut traces, &mut spikes)?;
         watch(&spikes);
     }
     weights.to_vec()

@@ -20,7 +20,7 @@ const INHIBITION: i32 = -THRESHOLD / 3;
 const LEARNING: i32 = 4;
 const FORGETTING: i32 = 5;
 
-/// Each neuron has about so many synapses, if there are neurons enough.
+/// Each neuron has so many synapses, if there are neurons enough.
 const SYNAPSES: usize = 40;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Value)]
@@ -30,9 +30,8 @@ pub struct Neuron {
     resting: i32,
 }
 
-/// The synapses of the neuron `n` are those from `starts[n]` to `starts[n + 1]`.
+/// The synapses of each neuron in turn. All have equally many, so it is plain which of them a rank needs.
 pub struct Wiring {
-    pub starts: Vec<u32>,
     pub sources: Vec<u32>,
     pub weights: Vec<i32>,
 }
@@ -51,18 +50,15 @@ pub fn is_inhibitory(neuron: usize) -> bool {
 
 impl Wiring {
     pub fn random(neurons: usize) -> Self {
-        let mut wiring = Self { starts: vec![0], sources: Vec::new(), weights: Vec::new() };
-        let usual = SYNAPSES.min(neurons / 4);
+        let mut sources = Vec::new();
         for neuron in 0..neurons {
-            let random = |draw: usize| hash(neuron as u32, !(draw as u32)) as usize;
-            for synapse in 0..usual / 2 + random(0) % (usual + 1) {
-                let source = (neuron + 1 + random(1 + synapse) % (neurons - 1)) % neurons;
-                wiring.sources.push(source as u32);
-                wiring.weights.push(if is_inhibitory(source) { INHIBITION } else { STRONGEST / 2 });
+            for synapse in 0..SYNAPSES.min(neurons / 4) {
+                let distance = 1 + hash(neuron as u32, !(synapse as u32)) as usize % (neurons - 1);
+                sources.push(((neuron + distance) % neurons) as u32);
             }
-            wiring.starts.push(wiring.sources.len() as u32);
         }
-        wiring
+        let weight = |&source: &u32| if is_inhibitory(source as usize) { INHIBITION } else { STRONGEST / 2 };
+        Self { weights: sources.iter().map(weight).collect(), sources }
     }
 }
 
@@ -107,20 +103,20 @@ impl Neuron {
 #[kernel]
 pub fn simulate(
     first: u32,
-    starts: &[u32],
+
     sources: &[u32],
     weights: &mut [i32],
     neurons: &mut [Neuron],
     traces: &mut [u16],
     spikes: &mut [u32],
 ) {
-    let mut spare = vec![0; traces.len()];
+    let (synapses, mut spare) = (sources.len() / neurons.len(), vec![0; traces.len()]);
     let (mut before, mut after) = (traces, &mut spare[..]);
     for step in first..first + STEPS {
         for n in parallel(0..neurons.len()) {
             // Noise from outside brings a neuron near its threshold.
             let mut input = (hash(n as u32, step) >> 19) as i32;
-            for synapse in starts[n] as usize..starts[n + 1] as usize {
+            for synapse in n * synapses..(n + 1) * synapses {
                 let source = before[sources[synapse] as usize];
                 if source == FULL_TRACE {
                     input += weights[synapse];

@@ -9,11 +9,11 @@ fn on(device: &str, neurons: usize, calls: u32) -> (Vec<u32>, Vec<i32>) {
 }
 
 fn plainly(count: usize, calls: u32) -> (Vec<u32>, Vec<i32>) {
-    let Wiring { starts, sources, mut weights } = Wiring::random(count);
+    let Wiring { sources, mut weights } = Wiring::random(count);
     let (mut neurons, mut traces) = (vec![Neuron::default(); count], vec![0; count]);
     let (mut spikes, mut all) = (vec![0; count], Vec::new());
     for call in 0..calls {
-        simulate(call * STEPS, &starts, &sources, &mut weights, &mut neurons, &mut traces, &mut spikes);
+        simulate(call * STEPS, &sources, &mut weights, &mut neurons, &mut traces, &mut spikes);
         all.extend(&spikes);
     }
     (all, weights)

@@ -285,7 +285,7 @@ fn structs_hold_borrows() {
     #[kernel]
     fn column_sums(a: &[f32], b: &[f32], rows: usize, sums: &mut [f32]) -> (u32, bool) {
         let (width, mut count) = (sums.len(), 0);
-        let mut image = if rows % 2 == 0 { Image { pixels: a, width } } else { Image { width, pixels: b } };
+        let mut image = if rows & 1 == 0 { Image { pixels: a, width } } else { Image { width, pixels: b } };
         let (first, mut tally) = (image, Tally(sums, &mut count));
         for _ in 0..rows {
             add_row(image, &mut tally);
