@@ -4,14 +4,17 @@
 //! gather; across the walk itself, they load whole vectors.
 
 use crate::analysis::{Footprints, Ranges, Roots};
-use std::collections::HashMap;
-use trefoil_ir::{Binary, Function, Inst, Op, Reducer, Region, Rewrite, Rewriter, Value, Values};
+use std::collections::{HashMap, HashSet};
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Reducer, Region, Rewrite, Rewriter, Value, Values};
 
 /// Each pair of accesses is compared, so a loop with more is left alone.
 const MAX_ACCESSES: usize = 48;
 
 /// A loop that is known to be shorter stays sequential.
 const MIN_TRIPS: i128 = 16;
+
+/// So does one that the call shows to be shorter than this, if the loop around it can take the lanes.
+const MIN_TRIPS_INSIDE: i128 = 24;
 
 /// Accesses up to this many elements apart still share vectors.
 const MAX_DENSE_STRIDE: i128 = 4;
@@ -21,25 +24,31 @@ const MIN_GAIN: usize = 3;
 
 /// Makes `For` loops parallel, one in a nest at most. The function must be simplified.
 pub fn widen(f: &Function) -> Function {
-    let ranges = Ranges::new(f);
-    let mut chooser =
-        Chooser { f, roots: Roots::new(f), footprints: Footprints::new(f, &ranges), chosen: HashMap::new() };
-    chooser.region(f.body);
-    Widener { rewriter: Rewriter::new(f), chosen: chooser.chosen }.run()
+    rewrite(f, false)
 }
 
-/// A carried value that each trip only combines with a term.
-#[derive(Clone)]
-struct Update {
-    op: Binary,
-    term: Value,
-    /// The condition, and the outcome for which the update happens.
-    only_if: Option<(Value, bool)>,
+/// The same, but a parallel loop keeps a second version for calls in which the loops inside it are short.
+pub fn widen_unless_short(f: &Function) -> Function {
+    rewrite(f, true)
+}
+
+fn rewrite(f: &Function, makes_versions: bool) -> Function {
+    let ranges = Ranges::new(f);
+    let mut chooser = Chooser {
+        f,
+        roots: Roots::new(f),
+        footprints: Footprints::new(f, &ranges),
+        chosen: HashMap::new(),
+        versioned: HashMap::new(),
+    };
+    chooser.region(f.body);
+    let versioned = if makes_versions { chooser.versioned } else { HashMap::new() };
+    Widener { rewriter: Rewriter::new(f), chosen: chooser.chosen, versioned }.run()
 }
 
 /// Loops to widen, and how many accesses in them must then gather or scatter.
 struct Choice {
-    loops: Vec<(Inst, Vec<Update>)>,
+    loops: Vec<(Inst, Vec<Binary>)>,
     scattered: usize,
 }
 
@@ -55,7 +64,9 @@ struct Chooser<'a> {
     f: &'a Function,
     roots: Roots,
     footprints: Footprints<'a>,
-    chosen: HashMap<Inst, Vec<Update>>,
+    chosen: HashMap<Inst, Vec<Binary>>,
+    /// For a parallel loop, the chosen ones inside it whose trips all its iterations share, but only a call tells.
+    versioned: HashMap<Inst, Vec<Inst>>,
 }
 
 impl Chooser<'_> {
@@ -77,7 +88,17 @@ impl Chooser<'_> {
                     .filter(|choice| MIN_GAIN * choice.scattered < self.accesses(inst).count().max(1)),
             };
             match choice {
-                Some(choice) => self.chosen.extend(choice.loops),
+                Some(choice) => {
+                    let is_settled_by_call = |&inner: &Inst| {
+                        is_parallel
+                            && self.trips(inner).is_none()
+                            && f[inner].operands[..2].iter().all(|&bound| !f.is_defined_in(bound, body))
+                    };
+                    let loops: Vec<Inst> =
+                        choice.loops.iter().map(|&(inner, _)| inner).filter(is_settled_by_call).collect();
+                    self.versioned.extend((!loops.is_empty()).then_some((inst, loops)));
+                    self.chosen.extend(choice.loops);
+                }
                 None if is_parallel && !f.contains(body, Op::is_parallel) => {}
                 None => self.region(body),
             }
@@ -123,82 +144,103 @@ impl Chooser<'_> {
         self.accesses(within).filter(is_scattered).count()
     }
 
-    /// The loop's reductions, if it may run in any order.
-    fn as_parallel(&self, for_loop: Inst) -> Option<Vec<Update>> {
+    fn trips(&self, for_loop: Inst) -> Option<i128> {
+        let [start, end] = [0, 1].map(|at| self.footprints.poly(self.f[for_loop].operands[at]));
+        (&end - &start).as_constant()
+    }
+
+    /// What each carried value is folded by, if the loop may run in any order.
+    fn as_parallel(&self, for_loop: Inst) -> Option<Vec<Binary>> {
         let f = self.f;
         let (data, body) = (&f[for_loop], f[for_loop].regions[0]);
         if !f.runs_every_trip(data) {
             return None;
         }
-        let trips = &self.footprints.poly(data.operands[1]) - &self.footprints.poly(data.operands[0]);
-        let is_plain = trips.as_constant().is_none_or(|trips| trips >= MIN_TRIPS)
+        let is_plain = self.trips(for_loop).is_none_or(|trips| trips >= MIN_TRIPS)
             && f.walk(body).all(|inner| match f[inner].op {
                 Op::Print(_) | Op::Alloc(_) | Op::Loop => false,
                 // A trip after one that faults must not take for ever.
                 Op::For => f[inner].operands[..2].iter().all(|&bound| !f.is_defined_in(bound, body)),
                 ref op => !op.is_concurrent(),
             });
-        if !is_plain || !self.trips_are_independent(for_loop) {
+        if !is_plain || !trips_are_independent(f, &self.roots, &self.footprints, for_loop) {
             return None;
         }
-        let mut uses: HashMap<Value, usize> = HashMap::new();
-        f.uses(body).for_each(|value| *uses.entry(value).or_default() += 1);
-        let carried = f[body].params[1..].iter().zip(&f[body].yields[1..]);
-        carried.map(|(&running, &next)| update(f, &uses, running, next)).collect()
+        (1..f[body].params.len()).map(|at| fold_of(f, body, at)).collect()
     }
+}
 
-    fn trips_are_independent(&self, for_loop: Inst) -> bool {
+/// Whether no trip of a `For` touches what another writes.
+pub(crate) fn trips_are_independent(
+    f: &Function,
+    roots: &Roots,
+    footprints: &Footprints,
+    for_loop: Inst,
+) -> bool {
+    let accesses = f.walk(f[for_loop].regions[0]).filter(|&inst| f[inst].op.is_access());
+    let accesses: Vec<Inst> = accesses.take(MAX_ACCESSES + 1).collect();
+    let class = |access: Inst| roots.class(f[access].operands[0]);
+    let mut writes = accesses.iter().filter(|&&access| !matches!(f[access].op, Op::Load(_)));
+    accesses.len() <= MAX_ACCESSES
+        && writes.all(|&write| {
+            let mut rivals = accesses.iter().filter(|&&other| class(other) == class(write));
+            rivals.all(|&other| footprints.trips_are_disjoint(for_loop, write, other))
+        })
+}
+
+/// The one operation by which a body combines a carried value with terms, if it does nothing else with it.
+fn fold_of(f: &Function, body: Region, at: usize) -> Option<Binary> {
+    let mut chain = Chain { f, links: HashSet::from([f[body].params[at]]), op: None };
+    chain.follow(body)?;
+    let stays_in_place =
+        f[body].yields.iter().enumerate().all(|(own, next)| chain.links.contains(next) == (own == at));
+    chain.op.filter(|op| stays_in_place && op.identity(f.scalar(f[body].params[at])).is_some())
+}
+
+/// The values that are a carried one combined with terms.
+struct Chain<'a> {
+    f: &'a Function,
+    links: HashSet<Value>,
+    op: Option<Binary>,
+}
+
+impl Chain<'_> {
+    fn follow(&mut self, region: Region) -> Option<()> {
         let f = self.f;
-        let accesses: Vec<Inst> = self.accesses(for_loop).take(MAX_ACCESSES + 1).collect();
-        let class = |access: Inst| self.roots.class(f[access].operands[0]);
-        let mut writes = accesses.iter().filter(|&&access| !matches!(f[access].op, Op::Load(_)));
-        accesses.len() <= MAX_ACCESSES
-            && writes.all(|&write| {
-                let mut rivals = accesses.iter().filter(|&&other| class(other) == class(write));
-                rivals.all(|&other| self.footprints.trips_are_disjoint(for_loop, write, other))
-            })
-    }
-}
-
-fn update(f: &Function, uses: &HashMap<Value, usize>, running: Value, next: Value) -> Option<Update> {
-    let (updated, only_if) = match f.expression(next)? {
-        (Op::Select, &[condition, updated, kept]) if kept == running => (updated, Some((condition, true))),
-        (Op::Select, &[condition, kept, updated]) if kept == running => (updated, Some((condition, false))),
-        _ => (next, None),
-    };
-    let (op, term) = match f.expression(updated)? {
-        (&Op::Binary(op), &[a, term]) if a == running => (op, term),
-        (&Op::Binary(op), &[term, b]) if b == running && op != Binary::Sub => (op, term),
-        _ => return None,
-    };
-    let update = Update { op, term, only_if };
-    let ty = f.scalar(running);
-    let may_reorder = !Reducer::Fold(update.folds_by()).rounds(ty) || f.producer(updated)?.fast;
-    let is_private =
-        uses[&running] == 1 + usize::from(only_if.is_some()) && uses[&updated] == 1 && uses[&next] == 1;
-    (update.folds_by().identity(ty).is_some() && may_reorder && is_private).then_some(update)
-}
-
-impl Update {
-    fn folds_by(&self) -> Binary {
-        if self.op == Binary::Sub { Binary::Add } else { self.op }
-    }
-
-    fn emit_term(&self, rewriter: &mut Rewriter) -> Value {
-        let mut term = rewriter.value(self.term);
-        if self.op == Binary::Sub {
-            term = rewriter.new.unary(trefoil_ir::Unary::Neg, term);
+        for inst in f[region].insts.iter().map(|&inst| &f[inst]) {
+            inst.regions.iter().try_for_each(|&inner| self.follow(inner))?;
+            let linked =
+                |values: &[Value]| Vec::from_iter(values.iter().map(|value| self.links.contains(value)));
+            let (operands, yields) = (
+                linked(&inst.operands),
+                Vec::from_iter(inst.regions.iter().map(|&inner| linked(&f[inner].yields))),
+            );
+            let results = match (&inst.op, &operands[..]) {
+                _ if !operands.contains(&true) && !yields.concat().contains(&true) => continue,
+                (Op::If, [false]) if yields[0] == yields[1] => &yields[0][..],
+                (Op::Select, [false, true, true]) => &[true],
+                (&Op::Binary(op), &[first, second]) if first != second && (first || op != Binary::Sub) => {
+                    let op = if op == Binary::Sub { Binary::Add } else { op };
+                    let keeps_order = Reducer::Fold(op).rounds(f.scalar(inst.results[0])) && !inst.fast;
+                    if keeps_order || *self.op.get_or_insert(op) != op {
+                        return None;
+                    }
+                    &[true]
+                }
+                _ => return None,
+            };
+            self.links.extend(
+                inst.results.iter().zip(results).filter(|(_, is_link)| **is_link).map(|(&result, _)| result),
+            );
         }
-        let Some((condition, outcome)) = self.only_if else { return term };
-        let (condition, new) = (rewriter.value(condition), &mut rewriter.new);
-        let identity = new.identity(self.folds_by(), new.scalar(term));
-        if outcome { new.select(condition, term, identity) } else { new.select(condition, identity, term) }
+        Some(())
     }
 }
 
 struct Widener<'a> {
     rewriter: Rewriter<'a>,
-    chosen: HashMap<Inst, Vec<Update>>,
+    chosen: HashMap<Inst, Vec<Binary>>,
+    versioned: HashMap<Inst, Vec<Inst>>,
 }
 
 impl<'a> Rewrite<'a> for Widener<'a> {
@@ -207,18 +249,50 @@ impl<'a> Rewrite<'a> for Widener<'a> {
     }
 
     fn inst(&mut self, inst: Inst) {
-        let Some(updates) = self.chosen.get(&inst).cloned() else { return self.copy(inst) };
+        if let Some(loops) = self.versioned.remove(&inst) {
+            return self.either_way(inst, &loops);
+        }
+        let Some(folds) = self.chosen.get(&inst).cloned() else { return self.copy(inst) };
         let old = self.rewriter.old;
         let data = &old[inst];
         let operands = self.rewriter.values(&data.operands);
         let index = self.rewriter.new.begin(&[old.ty(data.operands[0])]);
-        // The updates are copied too, on the initial values, and die.
-        self.splice(data.regions[0], &[&index[..], &operands[2..]].concat());
-        let terms: Values = updates.iter().map(|update| update.emit_term(&mut self.rewriter)).collect();
-        let body = self.rewriter.new.end(&terms);
+        // What a trip makes of the identity is its term.
+        let new = &mut self.rewriter.new;
+        let identities =
+            folds.iter().zip(&data.results).map(|(&op, &result)| new.identity(op, old.scalar(result)));
+        let arguments: Values = index.into_iter().chain(identities).collect();
+        let yields = self.splice(data.regions[0], &arguments);
+        let body = self.rewriter.new.end(&yields[1..]);
         self.rewriter.imitate(inst);
-        let reducers = updates.iter().map(|update| Reducer::Fold(update.folds_by())).collect();
+        let reducers = folds.into_iter().map(Reducer::Fold).collect();
         let results = self.rewriter.new.push(Op::Parallel(reducers), &operands, &[body]);
         self.rewriter.bind_all(&data.results, &results);
+    }
+}
+
+impl Widener<'_> {
+    /// Copies a parallel loop twice: with wide loops inside, and as it is for when those are all short.
+    fn either_way(&mut self, parallel: Inst, loops: &[Inst]) {
+        let old = self.rewriter.old;
+        let mut is_long = self.rewriter.new.literal(false);
+        for &inner in loops {
+            let (bounds, new) = (self.rewriter.values(&old[inner].operands[..2]), &mut self.rewriter.new);
+            let trips = new.trip_count([bounds[0], bounds[1]]);
+            let own = new.compare_int(Compare::Ge, trips, MIN_TRIPS_INSIDE);
+            is_long = new.binary(Binary::Or, is_long, own);
+        }
+        let versions = [true, false].map(|widens| {
+            self.rewriter.new.begin(&[]);
+            if widens {
+                self.copy(parallel)
+            } else {
+                self.rewriter.copy(parallel)
+            }
+            let results = self.rewriter.values(&old[parallel].results);
+            self.rewriter.new.end(&results)
+        });
+        let results = self.rewriter.new.push(Op::If, &[is_long], &versions);
+        self.rewriter.bind_all(&old[parallel].results, &results);
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod expressions;
+mod further;
 mod kernels;
 mod overheads;
 mod plans;
@@ -48,7 +49,7 @@ struct Options {
     /// What to measure
     mode: Mode,
     /// The workloads [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name).chain(further::CONTESTS.iter().map(|contest| contest.0))))]
     workloads: Vec<String>,
 }
 
@@ -60,6 +61,10 @@ enum Mode {
     Gpu,
     /// The `cycles` of one call, at sizes for simulated hardware
     Sim,
+    /// Times of fourteen other kernels, against the same loops in C with OpenMP, which `cc` compiles
+    Further,
+    /// The rate at which all cores copy memory
+    Copy,
     /// The times to get a kernel started in a new process, with and without the cache; then the next two
     Overheads,
     /// The times to compile with no cache, once the device has started
@@ -96,7 +101,15 @@ fn run(
         (true, _) => Form::Arrays,
         _ => Form::Loops,
     };
-    let named = |name| WORKLOADS.iter().find(|workload| workload.name == name);
+    let named = |name: &str| WORKLOADS.iter().find(|workload| workload.name == name);
+    let is_further = matches!(mode, Mode::Further);
+    if let Some(name) = workloads.iter().find(|name| named(name.as_str()).is_some() == is_further) {
+        return Err(format!(
+            "{name} is {} of the kernels of `further`",
+            if is_further { "none" } else { "one" }
+        )
+        .into());
+    }
     let is_written = |name: &str| !arrays || expressions::NAMES.contains(&name);
     if let Some(name) = workloads.iter().find(|name| !is_written(name)) {
         return Err(
@@ -106,9 +119,10 @@ fn run(
     if *arrays && !matches!(mode, Mode::Cpu | Mode::Gpu | Mode::Sim) {
         return Err("`--arrays` goes with `cpu`, `gpu` or `sim`".into());
     }
-    let workloads: Vec<_> = match &workloads[..] {
+    let names = workloads;
+    let workloads: Vec<_> = match &names[..] {
         [] => WORKLOADS.iter().filter(|workload| is_written(workload.name)).collect(),
-        names => names.iter().filter_map(named).collect(),
+        names => names.iter().filter_map(|name| named(name)).collect(),
     };
     if !matches!(mode, Mode::Start) {
         turn_caches_off();
@@ -117,6 +131,8 @@ fn run(
         Mode::Cpu => report(device, &workloads, Size::Cpu, form),
         Mode::Gpu => report(device, &workloads, Size::Gpu, form),
         Mode::Sim => report(device, &workloads, Size::Sim, form),
+        Mode::Further => further::report(device, names),
+        Mode::Copy => further::report_copy(),
         Mode::Overheads => overheads::report_starts(device, &workloads)
             .and_then(|()| overheads::report_compiles(device, &workloads))
             .and_then(|()| overheads::report_calls(device)),

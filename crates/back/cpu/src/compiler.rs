@@ -91,9 +91,14 @@ impl Compiler {
 
     fn lower(&self, program: &Program) -> String {
         let (function, dump) = (program.function(), self.dump(program));
-        let text = codegen::lower(function, self.shaped_for, self.fast_math, &mut |file, stage| {
-            dump.write(file, stage);
-        });
+        let text = codegen::lower(
+            function,
+            [self.shaped_for, self.target.isa],
+            self.fast_math,
+            &mut |file, stage| {
+                dump.write(file, stage);
+            },
+        );
         dump.write("lowered.ll", &text);
         text
     }

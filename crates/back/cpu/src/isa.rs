@@ -54,14 +54,14 @@ impl Isa {
         if matches!(self, Self::Avx512 | Self::Neon) { 32 } else { 16 }
     }
 
-    /// Whether masks have registers of their own, and make no access dearer.
+    /// Whether masks have registers of their own, and make no access dearer. Such a processor also gathers and scatters well.
     pub(crate) const fn has_mask_registers(self) -> bool {
         matches!(self, Self::Avx512)
     }
 
-    /// Whether one instruction loads a vector from anywhere.
-    pub(crate) const fn gathers(self) -> bool {
-        matches!(self, Self::Avx512 | Self::Avx2)
+    /// Whether one instruction loads or stores some of a vector's neighbouring elements of this size.
+    pub(crate) const fn masks_accesses(self, bytes: u64) -> bool {
+        self.has_mask_registers() || (matches!(self, Self::Avx2) && bytes >= 4)
     }
 
     /// LLVM's name for the least processor that has this instruction set.

@@ -8,7 +8,7 @@ use super::{
 use trefoil_ir::{Binary, Op, Reducer, Scalar, Value};
 
 impl Generator {
-    /// Two parallel loops around a sum, with one load shared along each of them.
+    /// Two parallel loops around a sum, with one load shared along each of them, and at times one that is not.
     pub(super) fn matrix_product(&mut self) -> Option<()> {
         (self.parallel_depth() <= 1).then_some(())?;
         let ty = self.type_where(|ty| ty != Scalar::Bool);
@@ -21,7 +21,12 @@ impl Generator {
             g.for_each(&spans[1], |g, column| {
                 let initial = g.starting_value(Binary::Add, ty);
                 let sum = g.for_over(&spans[2], &[initial], |g, step, sum| {
-                    let [a, b] = [[row, step], [step, column]].map(|axes| g.matrix_element(ty, axes));
+                    let across = if g.dice.percent(30) { [column, step] } else { [step, column] };
+                    let [mut a, b] = [[row, step], across].map(|axes| g.matrix_element(ty, axes));
+                    if g.dice.percent(30) {
+                        let own = g.matrix_element(ty, [row, column]);
+                        a = g.b.binary(Binary::Sub, a, own);
+                    }
                     if g.dice.percent(15) {
                         g.statement();
                     }

@@ -54,9 +54,15 @@ impl Lanes {
 
     /// Analyses the region that has this parameter, for lanes that differ by 1 in it and in no other.
     pub fn along(f: &Function, ranges: &Ranges, index: Value) -> Self {
-        let body = f.region_of(index);
+        Self::with_strides(f, ranges, f.region_of(index), &[(index, 1)])
+    }
+
+    /// Analyses a region, for lanes that differ by so much in some of its parameters and in no other.
+    pub fn with_strides(f: &Function, ranges: &Ranges, body: Region, strides: &[(Value, i64)]) -> Self {
         let mut analysis = Analysis { f, ranges, lanes: Self::default(), changed: true };
-        analysis.lanes.0.insert(index, Shape::Linear(1));
+        analysis.lanes.0.extend(
+            strides.iter().map(|&(param, stride)| (param, Shape::strided(f.scalar(param), Some(stride)))),
+        );
         // One sweep over all loops at once keeps deep nests from taking exponential time.
         while std::mem::take(&mut analysis.changed) {
             analysis.region(body);

@@ -11,6 +11,7 @@ mod poly;
 mod ranges;
 mod reach;
 mod roots;
+mod square_roots;
 mod targets;
 mod workload;
 
@@ -25,5 +26,6 @@ pub use poly::{Atom, Poly};
 pub use ranges::{Range, Ranges};
 pub use reach::{Reach, Reaches, Touch, Usage};
 pub use roots::Roots;
+pub use square_roots::power_of_root;
 pub use targets::{access_targets, write_targets};
 pub use workload::Workload;

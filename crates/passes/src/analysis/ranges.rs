@@ -141,6 +141,8 @@ impl Ranges {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros) => {
                 Some(Range { low: 0, high: ty.bits().into() })
             }
+            Op::Unary(Unary::Abs) => Some(Range { low: 0, high: operand(0).high.max(-operand(0).low) }),
+            Op::Unary(Unary::Neg) => Some(Range { low: -operand(0).high, high: -operand(0).low }),
             Op::Binary(op) => Range::of_binary(op, ty, operand(0), operand(1)),
             _ => None,
         }

@@ -4,7 +4,7 @@
 //! variables. Those that can meet form one class.
 
 use std::collections::{HashMap, HashSet};
-use trefoil_ir::{Function, Inst, Op, Region, Value};
+use trefoil_ir::{FuncId, Function, Inst, Module, Op, Region, Value};
 
 /// The classes of a function's arrays. Arrays of different classes never overlap where one is written.
 pub struct Roots {
@@ -15,11 +15,30 @@ pub struct Roots {
 impl Roots {
     /// Analyses a function without calls that take arrays.
     pub fn new(f: &Function) -> Self {
-        let mut roots = Self { parents: HashMap::new(), merged: HashSet::new() };
-        if f.overlapping {
-            let arrays: Vec<Value> = f.params().iter().copied().filter(|&p| f.ty(p).is_array()).collect();
-            arrays.iter().for_each(|&array| roots.join(arrays[0], array));
+        let arrays = f.params().iter().copied().filter(|&param| f.overlapping && f.ty(param).is_array());
+        Self::joining(f, arrays.clone().zip(arrays.skip(1)))
+    }
+
+    /// Analyses a kernel, of whose arrays only those overlap that do so in the envelope.
+    pub fn of_kernel(module: &Module, kernel: FuncId, envelope: &Function) -> Self {
+        let f = &module[kernel];
+        if !f.overlapping {
+            return Self::new(f);
         }
+        let (outer, mut pairs) = (Self::new(envelope), Vec::new());
+        for launch in envelope.walk(envelope.body).filter(|&inst| envelope[inst].op == Op::Launch(kernel)) {
+            let mut latest = HashMap::new();
+            for (&param, &argument) in f.params().iter().zip(&envelope[launch].operands) {
+                let earlier = f.ty(param).is_array().then(|| latest.insert(outer.class(argument), param));
+                pairs.extend(earlier.flatten().map(|earlier| (earlier, param)));
+            }
+        }
+        Self::joining(f, pairs)
+    }
+
+    fn joining(f: &Function, params: impl IntoIterator<Item = (Value, Value)>) -> Self {
+        let mut roots = Self { parents: HashMap::new(), merged: HashSet::new() };
+        params.into_iter().for_each(|(a, b)| roots.join(a, b));
         let mut variables = HashMap::new();
         for inst in f.walk(f.body) {
             let inst = &f[inst];

@@ -179,7 +179,8 @@ impl Simplifier<'_> {
         let constant = self.constant(b);
         let is_fast = self.rewriter.new.fast;
         match op {
-            _ if is_sum_or_product && constant == op.identity(ty) => Some(a),
+            _ if constant.is_some() && constant == op.identity(ty) => Some(a),
+            _ if self.constant(a).is_some() && self.constant(a) == op.identity(ty) => Some(b),
             Binary::Sub if constant == Some(Constant::float(ty, 0.0)) => Some(a),
             Binary::Div if self.constant(a) != Some(Constant::float(ty, 1.0)) => {
                 // A reciprocal is exact for a power of two. Otherwise it must be allowed, and pay.

@@ -112,11 +112,74 @@ fn small_numbers_are_worked_out_in_32_bits() {
 }
 
 #[test]
+fn a_product_runs_tiles_over_a_panel() {
+    let blocking = Blocking { rows: 6, row_bytes: 64, cache_bytes: 1024, min_terms: [1, 1] };
+    for source in [
+        PRODUCT.into(),
+        PRODUCT.replace("parallel %j", "for %j"),
+        PRODUCT.replace("add %kn, %j", "mul %k, %j"),
+    ] {
+        let f = simplify(&pack(&function(&source), blocking).unwrap());
+        let tile = all(&f, f.body, |op| *op == Op::For)
+            .into_iter()
+            .find(|&inst| f[inst].results.len() == 6)
+            .unwrap();
+        let body = f[tile].regions[0];
+        assert_eq!((count(&f, body, is_load), count(&f, body, is_check)), (6 + 1, 0));
+    }
+    assert!(pack(&function(&PRODUCT.replace("%b[%kj]", "%b[%ik]")), blocking).is_none());
+}
+
+#[test]
+fn bytes_are_worked_out_in_16_bits_while_they_fit() {
+    let products = |weight: u32| {
+        let f = function(&format!(
+            "fn @f(%a: u8, %b: u8) -> u32 {{
+                %x = cast u32 %a %y = cast u32 %b
+                %s = add %x, %y %t = max %s, 9 %u = xor %t, %x %p = mul %u, {weight}
+                return %p
+            }}"
+        ));
+        let f = simplify(&shorten(&f).unwrap());
+        f.scalar(f[all(&f, f.body, |op| *op == Op::Binary(Binary::Mul))[0]].results[0]).bits()
+    };
+    assert_eq!([127, 129].map(products), [16, 32]);
+}
+
+#[test]
+fn a_long_fast_sum_becomes_two() {
+    let additions: String = (0..12)
+        .map(|nth| format!("%v{nth} = load %x[{nth}] %s{} = add %s{nth}, %v{nth} ", nth + 1))
+        .collect();
+    let halved = |header: &str| {
+        halve_sums(&function(&format!(
+            "{header} @f(%s0: f32, %x: [f32]) -> f32 {{ {additions} return %s12 }}"
+        )))
+    };
+    fn depth(f: &Function, value: trefoil_ir::Value) -> usize {
+        match f.expression(value) {
+            Some((Op::Binary(Binary::Add), terms)) => {
+                1 + terms.iter().map(|&term| depth(f, term)).max().unwrap()
+            }
+            _ => 0,
+        }
+    }
+    let f = halved("fast fn").unwrap();
+    assert_eq!(
+        (depth(&f, f[f.body].yields[0]), count(&f, f.body, |op| *op == Op::Binary(Binary::Add))),
+        (7, 12)
+    );
+    assert!(halved("fn").is_none());
+}
+
+#[test]
 fn a_tile_loads_what_its_rows_share_once() {
-    let f = simplify(&tile(&function(PRODUCT), 4));
+    // With a load that is each iteration's own, it is no product.
+    let own = "%own = add %ik, %j %z = load %a[%own] %q = mul %x, %y %p = mul %q, %z";
+    let f = simplify(&tile(&function(&PRODUCT.replace("%p = mul %x, %y", own)), 4));
     let shared = f[all(&f, f.body, |op| *op == Op::For)[0]].regions[0];
     assert_eq!(f[shared].params.len(), 1 + 4);
-    assert_eq!((count(&f, shared, is_load), count(&f, shared, is_check)), (4 + 1, 0));
+    assert_eq!((count(&f, shared, is_load), count(&f, shared, is_check)), (2 * 4 + 1, 0));
 }
 
 #[test]
@@ -134,6 +197,13 @@ fn only_loops_without_an_order_widen() {
     assert!(widens("fn", "%t = max %s, %v yield %t"));
     assert!(widens("fast fn", "%t = add %s, %v yield %t"));
     assert!(!widens("fn", "%t = add %s, %v yield %t"));
+    assert!(widens(
+        "fast fn",
+        "%c = gt %v, 0.0 %t = if %c { %w = load %a[0] %u = sub %s, %w yield %u } else { yield %s } yield %t"
+    ));
+    assert!(!widens("fast fn", "%c = gt %v, 0.0 %u = add %s, %v %t = select %c, %u, %v yield %t"));
+    assert!(!widens("fast fn", "%u = add %s, %v %t = mul %u, %v yield %t"));
+    assert!(!widens("fast fn", "%t = sub %v, %s yield %t"));
     assert!(!widens("fn", "%next = add %i, 1 store %a[%next], %v yield %s"));
     assert!(!widens("fast fn", "%t = add %s, %v store %a[%i], %t yield %t"));
 }

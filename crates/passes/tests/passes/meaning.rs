@@ -1,9 +1,13 @@
 //! The interpreter runs random programs after each pass, and finds what it found before.
 
+use std::collections::HashSet;
 use trefoil_conformance::{Case, Limits, Outcome, generate};
 use trefoil_ir::{Function, Module, verify};
 use trefoil_passes::*;
 use trefoil_runtime::Argument;
+
+/// Even a tiny product then has several blocks, bands and panels.
+const SMALL_BLOCKS: Blocking = Blocking { rows: 2, row_bytes: 8, cache_bytes: 32, min_terms: [1, 1] };
 
 /// Runs `f` as the last function of `module`. An envelope takes a number of workers.
 fn outcome(case: &Case, f: &Function, module: &Module, workers: Option<u64>) -> Outcome {
@@ -47,19 +51,22 @@ fn programs_give_the_same_bits_with_and_without_fusion() {
 #[test]
 fn passes_keep_results_faults_and_prints() {
     type Pass = fn(&Function, &mut Module) -> Function;
-    let passes: [(&str, Pass); 10] = [
+    let passes: [(&str, Pass); 12] = [
         ("unroll", |f, _| unroll_with_inner_parallel(f)),
         ("separate_carried", |f, _| separate_carried(f)),
         ("fuse", |f, _| fuse(f).0),
         ("unflatten", |f, _| unflatten(f)),
-        ("widen", |f, _| widen(f)),
+        ("pack", |f, _| pack(f, SMALL_BLOCKS).unwrap_or(f.clone())),
+        ("widen", |f, _| widen_unless_short(f)),
         ("tile", |f, _| tile(f, 3)),
         ("hoist_checks", |f, _| hoist_checks(f)),
         ("hoist_elements", |f, _| hoist_elements(f)),
+        ("shorten", |f, _| shorten(f).unwrap_or(f.clone())),
         ("expand_math", expand_math),
         // So fine a grain cuts even small loops into many parts.
         ("split", |f, module| split(f, module, 1.0)),
     ];
+    let mut idle = HashSet::from(passes.map(|(name, _)| name));
     for seed in 0..seeds() {
         let case = generate(seed, &Limits::default());
         let (mut f, mut module) = (case.program().unwrap().function().clone(), Module::default());
@@ -68,9 +75,11 @@ fn passes_keep_results_faults_and_prints() {
             let before = f.to_string();
             f = simplify(&pass(&f, &mut module));
             if f.to_string() != before {
+                idle.remove(name);
                 let found = outcome(&case, &f, &module, (name == "split").then_some(1 + seed % 4));
                 assert_eq!(found.difference(&expected, &case), None, "seed {seed}, after {name}");
             }
         }
     }
+    assert!(idle.is_empty(), "no program was changed by {idle:?}");
 }

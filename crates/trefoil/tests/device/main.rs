@@ -18,6 +18,7 @@ mod process;
 mod reruns;
 mod schedules;
 mod threads;
+mod vectors;
 
 use trefoil::{Device, kernel, parallel};
 

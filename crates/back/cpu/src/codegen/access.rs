@@ -19,9 +19,6 @@ pub enum Addresses {
     Scattered(Regs),
 }
 
-/// No processor gathers narrower elements than these.
-pub const GATHERED_BYTES: u64 = 4;
-
 impl Lowering<'_> {
     pub fn alias_class(&self, array: Value) -> AliasClass {
         Some(self.roots.class(array).as_u32())
@@ -60,6 +57,9 @@ impl Lowering<'_> {
     }
 
     pub fn load(&mut self, inst: &InstData) {
+        if self.loaded_ahead.remove(&inst.results[0]) {
+            return;
+        }
         self.flush_stores_before(inst);
         let (result, scalar, class) =
             (inst.results[0], self.f.accessed_type(inst), self.alias_class(inst.operands[0]));
@@ -67,30 +67,51 @@ impl Lowering<'_> {
         // If a program breaks the promise of `parallel`, a check and an access must still see one value.
         let may_race = self.is_shared.is_some() && self.written.contains(&self.roots.class(inst.operands[0]));
         let settle = |this: &mut Self, loaded: Reg| if may_race { this.out.freeze(loaded) } else { loaded };
-        let parts = 0..self.gang.parts as usize;
-        let is_shuffled = self.gang.shapes.access_stride(inst).is_some_and(|stride| match self.gang.mask {
-            None => stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64,
-            Some(_) => self.out.isa.has_mask_registers() && (2..=MAX_SHUFFLED_STRIDE).contains(&stride),
-        });
+        let isa = self.out.isa;
+        let takes_mask = |stride: i64| match isa.has_mask_registers() {
+            true => stride >= -1,
+            false => stride.abs() == 1 && isa.masks_accesses(scalar.bytes()),
+        };
+        if let Some(fields) = self.load_records(inst) {
+            for (field, vectors) in fields {
+                let vectors = vectors.into_iter().map(|vector| settle(self, vector)).collect();
+                self.values.insert(field, vectors);
+                self.loaded_ahead.extend((field != result).then_some(field));
+            }
+            return;
+        }
         let vectors: Regs = match self.addresses(inst) {
             Addresses::Strided(first, 0) => {
                 let loaded = self.out.load(ty.scalar(), first, class);
                 let loaded = settle(self, loaded);
                 return self.bind_uniform(result, loaded);
             }
-            Addresses::Strided(first, step @ (1 | -1)) => {
-                parts.map(|part| self.load_neighbours(ty, first, step, part, class)).collect()
+            Addresses::Strided(first, stride) if stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE as u64 => {
+                match self.gang.mask.is_none() || takes_mask(stride) {
+                    true => self.load_near(ty, first, stride, class),
+                    // LLVM knows where a table or a local array ends, and may reason from that.
+                    false
+                        if self.f.producer(inst.operands[0]).is_some()
+                            && !self.is_interleaved(inst.operands[0]) =>
+                    {
+                        self.gather(inst, Addresses::Strided(first, stride))
+                    }
+                    false => self.load_despite_mask(ty, first, stride, class),
+                }
             }
-            Addresses::Strided(first, stride) if is_shuffled => {
-                parts.map(|part| self.load_strided(ty, first, stride, part as u32, class)).collect()
-            }
-            addresses => {
-                let (pointers, mask) = (self.pointers(addresses, scalar), self.active());
-                parts.map(|part| self.gather(ty, pointers[part], mask[part], class)).collect()
-            }
+            addresses => self.gather(inst, addresses),
         };
         let vectors = vectors.into_iter().map(|vector| settle(self, vector)).collect();
         self.values.insert(result, vectors);
+    }
+
+    pub fn load_near(&mut self, ty: Ty, first: Reg, stride: i64, class: AliasClass) -> Regs {
+        let parts = 0..self.gang.parts;
+        let part = |part: u32| match stride {
+            1 | -1 => self.load_neighbours(ty, first, stride, part as usize, class),
+            _ => self.load_strided(ty, first, stride, part, class),
+        };
+        parts.map(part).collect()
     }
 
     /// The lowest address of a part whose lanes are neighbours, upwards or downwards.
@@ -148,25 +169,14 @@ impl Lowering<'_> {
         self.out.compare_bits("slt", bytes, 0)
     }
 
-    /// A narrow element comes with the aligned word around it, which lies on the same page.
-    fn gather(&mut self, ty: Ty, pointers: Reg, mask: Reg, class: AliasClass) -> Reg {
-        let stored = ty.in_memory();
-        if u64::from(stored.bits()) >= 8 * GATHERED_BYTES || !self.out.isa.gathers() {
-            return self.masked_load("masked.gather", ty, pointers, mask, class);
-        }
-        let addresses = self.out.convert("ptrtoint", pointers, Ty::WORD);
-        let aligned = self.out.binary_bits("and", addresses, !(GATHERED_BYTES - 1));
-        let aligned = self.out.convert("inttoptr", aligned, Ty::POINTER);
-        let words = self.masked_load("masked.gather", ty.of(Ty::int(32)), aligned, mask, class);
-        let low = self.out.resize(addresses, 32, false);
-        let distance = self.out.binary_bits("shl", low, 3);
-        let distance = self.out.binary_bits("and", distance, 8 * (GATHERED_BYTES - 1));
-        let shifted = self.out.binary("lshr", words, distance);
-        let stored = self.out.resize(shifted, stored.bits(), false);
-        self.out.decode(stored, ty)
-    }
-
-    fn masked_load(&mut self, intrinsic: &str, ty: Ty, address: Reg, mask: Reg, class: AliasClass) -> Reg {
+    pub fn masked_load(
+        &mut self,
+        intrinsic: &str,
+        ty: Ty,
+        address: Reg,
+        mask: Reg,
+        class: AliasClass,
+    ) -> Reg {
         let stored = ty.in_memory();
         let arguments = [address, alignment(stored), mask, Reg::zero(stored)];
         let (call, tag) =
@@ -198,11 +208,10 @@ impl Lowering<'_> {
             }
 
             Addresses::Strided(first, step @ (1 | -1)) => {
-                for (part, vector) in vectors.into_iter().enumerate() {
-                    let address = self.lowest_address(vector.ty, first, step, part);
-                    let mask = self.gang.mask_of(part).map(|mask| self.in_direction(mask, step));
-                    let vector = self.in_direction(vector, step);
-                    self.store_where(vector, address, mask, class);
+                let whole = |this: &mut Self| this.store_neighbours(inst.operands[0], first, step, &vectors);
+                match self.gang.mask.is_none() || self.out.isa.masks_accesses(scalar.bytes()) {
+                    true => whole(self),
+                    false => self.store_despite_mask(&[(first, &vectors)], step, class, whole),
                 }
             }
             Addresses::Strided(first, stride @ 2..=MAX_SHUFFLED_STRIDE) => {
@@ -212,10 +221,15 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn scatter(&mut self, vectors: &[Reg], addresses: Addresses, ty: Scalar, class: AliasClass) {
-        let (pointers, mask) = (self.pointers(addresses, ty), self.active());
+    fn store_neighbours(&mut self, array: Value, first: Reg, step: i64, vectors: &[Reg]) {
+        if step == 1 && self.gang.mask.is_none() {
+            return self.store_run(array, first, vectors);
+        }
         for (part, &vector) in vectors.iter().enumerate() {
-            self.store_where(vector, pointers[part], Some(mask[part]), class);
+            let address = self.lowest_address(vector.ty, first, step, part);
+            let mask = self.gang.mask_of(part).map(|mask| self.in_direction(mask, step));
+            let vector = self.in_direction(vector, step);
+            self.store_where(vector, address, mask, self.alias_class(array));
         }
     }
 

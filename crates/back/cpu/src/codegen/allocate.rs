@@ -33,7 +33,10 @@ impl StackArrays {
             let Some(bytes) = constant_bytes(f, inst).filter(|_| is_private(f[inst].results[0])) else {
                 continue;
             };
-            let lanes = if owners.any(|owner| f[owner].op.is_parallel()) { MAX_LANES } else { 1 };
+            let parallel = owners.find(|&owner| f[owner].op.is_parallel());
+            let has_lanes =
+                parallel.is_some_and(|parallel| !f.contains(f[parallel].regions[0], Op::is_parallel));
+            let lanes = if has_lanes { MAX_LANES } else { 1 };
             let bytes = bytes.saturating_mul(lanes.into());
             if let Some(rest) = room.checked_sub(bytes) {
                 room = rest;

@@ -66,14 +66,12 @@ impl Writer<'_> {
     pub fn arithmetic(&mut self, op: Binary, known: Operands, a: Reg, b: Reg) -> Reg {
         let (ty, signed) = (known.ty, known.ty.is_signed());
         if ty.is_float() {
-            // LLVM's other liberties would let it assume that NaN and infinity are absent.
-            let flags = if known.fast { " contract" } else { "" };
             return match op {
                 Binary::CopySign => self.intrinsic("copysign", &[a, b]),
                 Binary::Min | Binary::Max | Binary::MinNan | Binary::MaxNan => {
                     self.float_extreme(op, known, a, b)
                 }
-                _ => self.binary(&format!("f{}{flags}", op.name()), a, b),
+                _ => self.binary(&format!("f{}", op.name()), a, b),
             };
         }
         match op {

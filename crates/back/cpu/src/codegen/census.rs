@@ -1,9 +1,10 @@
 //! Counts what one version of a parallel loop's body holds, and estimates its cost with and without lanes.
 
 use super::{
-    access::{GATHERED_BYTES, MAX_SHUFFLED_STRIDE},
+    access::MAX_SHUFFLED_STRIDE,
     allocate::constant_bytes,
     interleave::{Record, record_and_offset},
+    scattered::GATHERED_BYTES,
 };
 use crate::isa::Isa;
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ const SCALAR: f64 = 0.6;
 /// The cost of a division or a square root, and of a branch that may be mispredicted.
 const SLOW: f64 = 8.0;
 
-/// The costs for each lane of a gather or scatter: by one instruction, and by moving lanes one by one.
+/// The costs for each lane of a gather or scatter: by one instruction or by loads, and by taking lanes out one by one.
 const NATIVE_LANE: f64 = 1.25;
 const EXTRACTED_LANE: f64 = 3.0;
 
@@ -29,6 +30,9 @@ const LANE_IN_TURN: f64 = 4.5;
 
 /// The cost of loading or storing a register, and shuffling it with others.
 const SHUFFLED: f64 = 1.5;
+
+/// The further instructions that a gather or a scatter counts as.
+const SCATTERED_SIZE: usize = 8;
 
 #[derive(Default)]
 pub struct Census {
@@ -169,10 +173,8 @@ impl Counter<'_> {
 
     fn access(&mut self, access: &InstData, stride: Option<i64>, weight: f64) {
         let is_load = access.op != Op::Store;
-        let has_instruction = match is_load {
-            true => self.isa.gathers(),
-            false => self.isa == Isa::Avx512 && self.f.accessed_type(access).bytes() >= GATHERED_BYTES,
-        };
+        let is_quick = is_load
+            || (self.isa.has_mask_registers() && self.f.accessed_type(access).bytes() >= GATHERED_BYTES);
         let [by_vector, by_lane] = match stride.map(i64::unsigned_abs) {
             Some(0) if is_load => return self.add(weight, [1.0, 0.0, 1.0]),
             Some(1) => [1.0, 0.0],
@@ -180,9 +182,10 @@ impl Counter<'_> {
                 [SHUFFLED * stride as f64, 0.0]
             }
             Some(0) if !self.is_varying(access.operands[2]) => [1.0, 0.0],
-            _ => [0.0, if has_instruction { NATIVE_LANE } else { EXTRACTED_LANE }],
+            _ => [0.0, if is_quick { NATIVE_LANE } else { EXTRACTED_LANE }],
         };
         self.add(weight, [by_vector, by_lane, 1.0]);
+        self.census.size += if by_lane > 0.0 { SCATTERED_SIZE } else { 0 };
         self.note_size(if is_load { access.results[0] } else { access.operands[2] }, weight);
     }
 

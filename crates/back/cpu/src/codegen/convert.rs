@@ -59,21 +59,38 @@ impl Writer<'_> {
         self.unless_any(is_wide, narrow, whole)
     }
 
-    /// The raw conversion is poison out of range, but a select does not pass on what it leaves.
     fn saturate(&mut self, from: Scalar, to: Scalar, x: Reg) -> Reg {
-        let float = |number: i128| Constant::int(from, number).bits();
-        let whole = |out: &mut Self| out.convert(if to.is_signed() { "fptosi" } else { "fptoui" }, x, to);
-        let mut result = if self.converts_by_lane(to, x) {
-            let magnitude = self.intrinsic("fabs", &[x]);
-            let is_wide = self.compare_bits("oge", magnitude, float(1 << 31));
-            let narrow = |out: &mut Self| {
-                let low = out.convert("fptosi", x, Ty::int(32));
-                out.resize(low, 64, true)
-            };
-            self.unless_any(is_wide, narrow, whole)
-        } else {
-            whole(self)
+        let wholly = |out: &mut Self| out.saturate_wholly(from, to, x);
+        if !self.converts_by_lane(to, x) {
+            return wholly(self);
+        }
+        let size = if to.is_signed() { self.intrinsic("fabs", &[x]) } else { x };
+        let is_wide = self.compare_bits("oge", size, Constant::int(from, 1 << 31).bits());
+        let narrow = |out: &mut Self| {
+            let is_kept =
+                if to.is_signed() { out.compare("ord", x, x) } else { out.compare_bits("ogt", x, 0) };
+            let kept = out.select(is_kept, x, Reg::zero(x.ty));
+            let low = out.convert("fptosi", kept, Ty::int(32));
+            out.resize(low, 64, to.is_signed())
         };
+        self.unless_any(is_wide, narrow, wholly)
+    }
+
+    /// The raw conversion is poison out of range, but a select does not pass on what it leaves.
+    fn saturate_wholly(&mut self, from: Scalar, to: Scalar, x: Reg) -> Reg {
+        let float = |number: i128| Constant::int(from, number).bits();
+        if to.bits() < 32 {
+            // The limits are exact floats, and wide lanes need no narrow masks.
+            let is_number = self.compare("ord", x, x);
+            let mut kept = if to.is_signed() { self.select(is_number, x, Reg::zero(x.ty)) } else { x };
+            for (predicate, limit) in [("ogt", to.min_int()), ("olt", to.max_int())] {
+                let limit = self.constant(x.ty, float(limit));
+                let is_inside = self.compare(predicate, kept, limit);
+                kept = self.select(is_inside, kept, limit);
+            }
+            return self.convert(if to.is_signed() { "fptosi" } else { "fptoui" }, kept, to);
+        }
+        let mut result = self.convert(if to.is_signed() { "fptosi" } else { "fptoui" }, x, to);
         let mut limits =
             vec![("ule", float(to.min_int()), to.min_int()), ("oge", float(to.max_int() + 1), to.max_int())];
         if to.is_signed() {

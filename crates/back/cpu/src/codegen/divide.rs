@@ -22,7 +22,16 @@ impl Writer<'_> {
         if ty.bits() < 64 {
             return match known.uniform {
                 Some(divisor) => self.by_reciprocal(op, ty, a, divisor),
-                None => self.through_floats(op, ty, a, divisor),
+                None if ty.bits() < 32 => self.through_floats(op, ty, Scalar::F32, a, divisor),
+                None => {
+                    let both = self.binary("or", a, b);
+                    let is_long = self.compare_bits("uge", both, 1 << f32::MANTISSA_DIGITS);
+                    self.if_any(
+                        is_long,
+                        |out| out.through_floats(op, ty, Scalar::F64, a, divisor),
+                        |out| out.through_floats(op, Scalar::I32, Scalar::F32, a, divisor),
+                    )
+                }
             };
         }
         let both = self.binary("or", a, b);
@@ -81,10 +90,9 @@ impl Writer<'_> {
         self.resize(result, ty.bits(), false)
     }
 
-    /// For up to 32 bits, and a safe divisor. The float has so many more bits that rounding never
+    /// For up to 32 bits, and a safe divisor. The float holds both exactly, and then rounding never
     /// carries a quotient over to the next integer.
-    fn through_floats(&mut self, op: Binary, ty: Scalar, a: Reg, b: Reg) -> Reg {
-        let float = if ty.bits() == 32 { Scalar::F64 } else { Scalar::F32 };
+    fn through_floats(&mut self, op: Binary, ty: Scalar, float: Scalar, a: Reg, b: Reg) -> Reg {
         let [dividend, divisor] = [a, b].map(|x| self.cast(ty, float, x));
         let quotient = self.binary("fdiv", dividend, divisor);
         let quotient =

@@ -11,7 +11,8 @@ use super::{
     gang::{Regs, Spilled},
     register::Reg,
 };
-use trefoil_ir::{Compare, Inst, Op, Scalar, Value};
+use trefoil_ir::{Compare, Inst, InstData, Op, Scalar, Value};
+use trefoil_passes::analysis::Shape;
 use trefoil_runtime::Site;
 
 impl Lowering<'_> {
@@ -59,6 +60,26 @@ impl Lowering<'_> {
     fn failing_lanes(&mut self, condition: Value) -> Regs {
         let fails: Regs = self.vectors(condition).into_iter().map(|holds| self.out.not(holds)).collect();
         self.active_where(&fails)
+    }
+
+    /// Compares an index that was loaded as 32 bits or fewer in that type, which takes fewer registers.
+    pub fn narrow_index_is_below(&mut self, test: &InstData) -> Option<Regs> {
+        let (Op::Compare(Compare::Lt), &[index, limit]) = (&test.op, &test.operands[..]) else { return None };
+        let (Op::Cast(Scalar::U64), &[narrow]) = self.f.expression(index)? else { return None };
+        let ty = self.f.scalar(narrow);
+        let is_narrow =
+            matches!(ty, Scalar::U8 | Scalar::U16 | Scalar::U32) && self.shape(narrow) == Shape::Varying;
+        let limit = self.uniform(limit).filter(|_| is_narrow)?;
+        let has_room = self.out.compare_bits("ne", limit, 0);
+        let last = self.out.binary_bits("sub", limit, 1);
+        let last = self.out.intrinsic("umin", &[last, Reg::word(ty.max_int())]);
+        let last = self.out.resize(last, ty.bits(), false);
+        let [has_room, last] = [has_room, last].map(|scalar| self.out.splat(scalar, self.gang.width));
+        let part = |index: Reg| {
+            let is_within = self.out.compare("ule", index, last);
+            self.out.binary("and", is_within, has_room)
+        };
+        Some(self.values[&narrow].clone().into_iter().map(part).collect())
     }
 
     /// For a rising index and one limit, a scalar test of whether any lane might not be below it.

@@ -5,9 +5,11 @@ use super::{
     gang::{Gang, Regs},
     interleave::StoreGroup,
     register::{Name, Reg, Ty, listed},
-    writer::{Block, Globals, Writer},
+    scattered::Picked,
+    stream::Stream,
+    writer::{Block, Writer},
 };
-use crate::{abi::ENTRY, isa::Isa, tasks::Request};
+use crate::{abi::ENTRY, tasks::Request};
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -67,6 +69,13 @@ pub struct Lowering<'a> {
     /// The bytes of stack that reductions may still take.
     pub reduction_room: u64,
     pub store_groups: Vec<StoreGroup>,
+    pub picked: Vec<Picked>,
+    /// The results of loads that came with an earlier one.
+    pub loaded_ahead: HashSet<Value>,
+    /// In a kernel, about how often the launch runs the code being lowered, as far as parallel loops repeat it.
+    pub repeats: Option<Reg>,
+    pub stream: Option<Stream>,
+    pub has_streamed: bool,
     pub scratch: Vec<Reg>,
     /// Stack space for lists of words, by their length.
     word_lists: HashMap<usize, Reg>,
@@ -75,8 +84,7 @@ pub struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(f: &'a Function, isa: Isa, numbers: &'a Numbers, globals: &'a mut Globals) -> Self {
-        let (mut out, roots) = (Writer::new(isa, globals), Roots::new(f));
+    pub fn new(f: &'a Function, roots: Roots, mut out: Writer<'a>, numbers: &'a Numbers) -> Self {
         let stop = out.block();
         Self {
             f,
@@ -93,6 +101,11 @@ impl<'a> Lowering<'a> {
             stack_arrays: StackArrays::new(f, &roots),
             reduction_room: REDUCTION_STACK_BYTES,
             store_groups: Vec::new(),
+            picked: Vec::new(),
+            loaded_ahead: HashSet::new(),
+            repeats: None,
+            stream: None,
+            has_streamed: false,
             scratch: Vec::new(),
             word_lists: HashMap::new(),
             lengths: HashMap::new(),
@@ -112,8 +125,10 @@ impl<'a> Lowering<'a> {
                 return self.out.finish(&header);
             }
         };
+        self.finish_streams();
         self.out.effect(format_args!("ret i1 true"));
         self.out.start(self.stop);
+        self.finish_streams();
         self.out.effect(format_args!("ret i1 false"));
         self.out.finish(&header)
     }
@@ -141,7 +156,7 @@ impl<'a> Lowering<'a> {
         self.bind_uniform(f.params()[0], part);
         let next = self.read_params(&f.params()[1..], arguments, 0);
         let parts = self.read_word(Ty::WORD, arguments, next);
-        self.is_shared = Some(self.out.compare_bits("ugt", parts, 1));
+        (self.is_shared, self.repeats) = (Some(self.out.compare_bits("ugt", parts, 1)), Some(parts));
         self.region(f.body);
         format!("internal zeroext i1 {}({}, {arguments}, {part})", Name::Function(id.as_u32()), self.frame)
     }
@@ -162,10 +177,12 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn region(&mut self, region: Region) {
+        self.picked.clear();
         for &inst in &self.f[region].insts {
             self.inst(inst);
         }
         self.flush_stores();
+        self.picked.clear();
     }
 
     fn inst(&mut self, inst: Inst) {
@@ -204,6 +221,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn pure(&mut self, inst: &InstData) {
+        if let Some(regs) = self.estimated_quotient(inst).or_else(|| self.narrow_index_is_below(inst)) {
+            self.values.insert(inst.results[0], regs);
+            return;
+        }
         let uniform = inst.operands.get(1).and_then(|&second| self.uniform(second));
         let result = inst.results[0];
         let mut operands: Vec<Regs> =

@@ -1,12 +1,15 @@
-//! Gathers the stores to the fields of a record, and writes whole records with whole vectors.
+//! Gathers the accesses to the fields of a record, and moves whole records with whole vectors.
 
 use super::{
-    access::Addresses,
+    access::{Addresses, MAX_SHUFFLED_STRIDE},
     function::Lowering,
     gang::Regs,
     register::{Reg, Ty},
 };
-use trefoil_ir::{Binary, Function, InstData, Op, Scalar, Value};
+use trefoil_ir::{Binary, Definition, Function, InstData, Op, Scalar, Value};
+
+/// How many instructions after a load are searched for those of its record.
+const MAX_LOOKAHEAD: usize = 64;
 
 /// Stores that are still to be written. Their indices differ by less than their common stride.
 pub struct StoreGroup {
@@ -38,6 +41,57 @@ impl StoreGroup {
 }
 
 impl Lowering<'_> {
+    /// If the loads that follow this one reach both ends of its record, gives the result and the lanes of each.
+    pub fn load_records(&mut self, load: &InstData) -> Option<Vec<(Value, Regs)>> {
+        let (f, is_shuffled) = (self.f, |stride: &i64| (2..=MAX_SHUFFLED_STRIDE).contains(stride));
+        let stride =
+            self.gang.shapes.access_stride(load).filter(is_shuffled).filter(|_| self.gang.mask.is_none())?;
+        let (record, own) = record_and_offset(f, load);
+        // Within a region, instructions are numbered in order.
+        let (Definition::Result(own_inst, _), insts) = (f[load.results[0]].definition, &f[load.parent].insts)
+        else {
+            return None;
+        };
+        let later = insts[insts.binary_search(&own_inst).ok()?..].iter().map(|&inst| &f[inst]);
+        let later =
+            later.take(MAX_LOOKAHEAD).take_while(|inst| inst.op.is_pure() || matches!(inst.op, Op::Load(_)));
+        let of_record = later
+            .filter(|inst| inst.op.is_access() && !self.loaded_ahead.contains(&inst.results[0]))
+            .filter_map(|inst| {
+                let (other, offset) = record_and_offset(f, inst);
+                (other == record && offset.abs_diff(own) < stride as u64)
+                    .then_some((inst.results[0], offset - own))
+            });
+        let mut fields: Vec<(Value, i64)> = of_record.collect();
+        let has = |offset: i64| fields.iter().any(|field| field.1 == offset);
+        let lowest = (1 - stride..=0).rev().find(|&lowest| has(lowest) && has(lowest + stride - 1))?;
+        fields.retain(|field| (lowest..lowest + stride).contains(&field.1));
+        let Addresses::Strided(first, _) = self.addresses(load) else { return None };
+        self.flush_stores();
+
+        let (ty, class) = (Ty::from(record.2).times(self.gang.width), self.alias_class(record.0));
+        let (first, all) =
+            (self.lane_address(first, lowest, ty, 1), ty.in_memory().times(ty.lanes * stride as u32));
+        let parts = 0..self.gang.parts;
+        let load_part = |part: u32| {
+            let address = self.lane_address(first, stride, ty, part * ty.lanes);
+            self.out.load(all, address, class)
+        };
+        let parts: Regs = parts.map(load_part).collect();
+        let field = |(result, offset): (Value, i64)| {
+            let part = |&records: &Reg| {
+                let stored = self.out.shuffle(
+                    records,
+                    records,
+                    (0..ty.lanes).map(|lane| lane * stride as u32 + (offset - lowest) as u32),
+                );
+                self.out.decode(stored, ty)
+            };
+            (result, parts.iter().map(part).collect())
+        };
+        Some(fields.into_iter().map(field).collect())
+    }
+
     /// Writes the stores that an access might see, or overwrite.
     pub fn flush_stores_before(&mut self, access: &InstData) {
         let (record, offset) = record_and_offset(self.f, access);
@@ -75,6 +129,11 @@ impl Lowering<'_> {
             }
             return;
         }
+        if self.gang.mask.is_some() && !self.out.isa.has_mask_registers() {
+            let fields: Vec<_> =
+                group.fields.iter().map(|(_, first, vectors)| (*first, &vectors[..])).collect();
+            return self.store_despite_mask(&fields, group.stride, class, |this| this.write_group(group));
+        }
         let &(lowest, first, _) =
             group.fields.iter().min_by_key(|field| field.0).expect("a group has a store");
         // For each element written, its lane and the field that it comes from.
@@ -84,18 +143,24 @@ impl Lowering<'_> {
                 (at / stride, field.map(|field| field as u32))
             })
         };
+        let mut unmasked = Vec::new();
         for part in 0..self.gang.parts {
             let fields = group.fields.iter().map(|field| self.out.encode(field.2[part as usize])).collect();
             let [low, high] = self.joined_in_two(fields);
             let records =
                 self.out.shuffle(low, high, sources().map(|(lane, field)| field.unwrap_or(0) * width + lane));
 
-            let mask = (has_gaps || self.gang.mask.is_some()).then(|| {
-                let active = self.active()[part as usize];
-                self.spread_mask(active, sources().map(|(lane, field)| field.map(|_| lane)))
-            });
+            if !has_gaps && self.gang.mask.is_none() {
+                unmasked.push(records);
+                continue;
+            }
+            let active = self.active()[part as usize];
+            let mask = self.spread_mask(active, sources().map(|(lane, field)| field.map(|_| lane)));
             let address = self.lane_address(first, group.stride, Ty::from(group.record.2), part * width);
-            self.store_where(records, address, mask, class);
+            self.store_where(records, address, Some(mask), class);
+        }
+        if !unmasked.is_empty() {
+            self.store_records(group.record.0, first, &unmasked);
         }
     }
 

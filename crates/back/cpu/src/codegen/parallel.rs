@@ -39,6 +39,12 @@ impl Lowering<'_> {
             (self.mark(data.regions[0]), schedule.replayed.is_some().then(|| self.out.block()));
         let progress = Progress { inst: data, schedule, reductions, next, interior, mark, replay };
 
+        let outer_repeats = self.repeats;
+        self.repeats = outer_repeats.map(|repeats| self.out.binary("mul", repeats, count));
+        self.stream = self
+            .repeats
+            .and_then(|total| self.find_stream(data.regions[0], &progress.schedule.shapes, count, total));
+
         let next_run = self.out.loop_head();
         let mut run_end = count;
         if progress.reductions.has_runs {
@@ -47,7 +53,11 @@ impl Lowering<'_> {
             run_end = self.out.intrinsic("umin", &[count, boundary]);
         }
         self.start_run(&progress.reductions);
-        self.steps(&progress, run_end);
+        match progress.schedule.is_one_gang {
+            true => self.step(&progress, widest, true, None),
+            false => self.steps(&progress, run_end),
+        }
+        (self.repeats, self.stream) = (outer_repeats, None);
         let run = self.out.get(runs);
         self.finish_run(&progress.reductions, run);
         let finished = self.out.binary_bits("add", run, 1);
@@ -74,7 +84,7 @@ impl Lowering<'_> {
 
     /// Runs the iterations up to `end`.
     fn steps(&mut self, progress: &Progress, end: Reg) {
-        let Schedule { full, partial, general, .. } = progress.schedule;
+        let Schedule { full, single, partial, general, .. } = progress.schedule;
         let head = self.out.loop_head();
         let number = self.out.get(progress.next);
         let has_more = self.out.compare("ult", number, end);
@@ -86,7 +96,7 @@ impl Lowering<'_> {
         ];
         let is_interior = self.out.binary("and", bounds[0], bounds[1]);
 
-        if let Some(full) = full {
+        for full in [full, single].into_iter().flatten() {
             let mut stop = interior_end;
             if progress.reductions.is_ordered {
                 let row_end = self.boundary_after(number, Reducer::COLUMNS);
@@ -119,12 +129,12 @@ impl Lowering<'_> {
         if let Some(replay) = progress.replay {
             self.out.start(replay);
             self.replay(progress, end);
-            self.out.jump(head);
+            self.out.jump(self.stop);
         }
         self.out.start(done);
     }
 
-    /// Looks for the fault of a gang that has given up. Only a race can hide it, and then the iterations are left out.
+    /// Looks for the fault of a gang that has given up. Only a race can hide it, and then the function stops without one.
     fn replay(&mut self, progress: &Progress, end: Reg) {
         let first = self.out.get(progress.next);
         let last = self.out.binary_bits("add", first, progress.schedule.widest().iterations().into());

@@ -4,13 +4,13 @@ use super::schedule::Schedule;
 use crate::isa::Isa;
 use std::collections::HashSet;
 use trefoil_ir::{Function, Inst, Module, Op};
-use trefoil_passes::analysis::{Ranges, Roots, kept_checks};
+use trefoil_passes::analysis::{Ranges, kept_checks};
 
 /// For a module that is ready to be lowered.
 pub fn remarks(module: &Module, isa: Isa) -> Vec<String> {
     let (mut remarks, mut seen) = (Vec::new(), HashSet::new());
-    for f in module.functions.values().filter(|f| !f.cold) {
-        let (ranges, roots) = (Ranges::new(f), Roots::new(f));
+    for (id, f) in module.functions.iter().filter(|(_, f)| !f.cold) {
+        let (ranges, roots) = (Ranges::new(f), super::roots(module, id));
         let is_innermost =
             |&inst: &Inst| f[inst].op.is_parallel() && !f.contains(f[inst].regions[0], Op::is_parallel);
         let all = f.walk(f.body).filter(is_innermost);

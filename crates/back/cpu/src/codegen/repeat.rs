@@ -4,6 +4,7 @@ use super::{
     function::Lowering,
     gang::{Gang, Regs},
     register::Reg,
+    search::is_search,
     writer::{Block, Variable},
 };
 use std::collections::BTreeSet;
@@ -33,6 +34,7 @@ impl Lowering<'_> {
     fn run_loop(&mut self, inst: Inst, first: &[Regs]) -> Vec<Regs> {
         let (f, outer) = (self.f, self.gang.clone());
         let (data, body) = (&f[inst], &f[f[inst].regions[0]]);
+        let search = self.start_search(data);
         let (is_counted, diverges) = (data.op == Op::For, self.gang.shapes.diverges(f, data));
         let carried = usize::from(is_counted)..body.params.len();
 
@@ -72,6 +74,9 @@ impl Lowering<'_> {
         if let Some(mask) = &mask {
             let active = self.active();
             self.set_all(mask, &active);
+        }
+        if let Some(trips) = search {
+            self.skip_fruitless_trips(data, trips, &state);
         }
         match kept.as_ref().filter(|_| self.suits_single_lanes(data)) {
             Some(kept) => self.repeat_or_finish_singly(inst, &next, kept, [head, exit]),
@@ -128,7 +133,7 @@ impl Lowering<'_> {
     }
 
     /// One scalar, if all lanes agree.
-    fn is_before_end(&mut self, of_loop: &InstData, index: &[Reg]) -> Regs {
+    pub fn is_before_end(&mut self, of_loop: &InstData, index: &[Reg]) -> Regs {
         let (end, ty) = (of_loop.operands[1], self.f.scalar(of_loop.operands[1]));
         let (index, end): (Regs, Regs) = match (index[0].ty.is_vector(), self.uniform(end)) {
             (false, Some(end)) => (index.into(), [end][..].into()),
@@ -185,7 +190,9 @@ impl Lowering<'_> {
         let (f, mask) = (self.f, self.active());
         let word = self.mask_word(&mask);
         let lanes_left = self.out.intrinsic("ctpop", &[word]);
-        let are_many = self.out.compare_bits("ugt", lanes_left, (self.gang.parts + 1).into());
+        // A search that one lane makes gets all lanes for its trips.
+        let few = if is_search(f, &f[inst]) { self.gang.lanes() / 4 } else { 0 }.max(self.gang.parts + 1);
+        let are_many = self.out.compare_bits("ugt", lanes_left, few.into());
         self.out.jump_if(are_many, head);
 
         let body = f[inst].regions[0];

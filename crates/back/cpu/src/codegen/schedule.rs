@@ -3,7 +3,7 @@
 use super::{census::Census, gang::MAX_LANES};
 use crate::isa::Isa;
 use std::{collections::HashSet, rc::Rc};
-use trefoil_ir::{Function, Inst, Op};
+use trefoil_ir::{Function, Inst, Op, Value};
 use trefoil_passes::{
     analysis::{Lanes, Ranges, Roots},
     deciding_faults,
@@ -14,6 +14,9 @@ const MAX_GANG_SIZE: usize = 640;
 
 /// A larger body is compiled once, with masks.
 const MAX_VERSIONED_SIZE: usize = 2000;
+
+/// A larger body is not worth a third copy.
+const MAX_REPEATED_SIZE: usize = 48;
 
 /// LLVM's time grows faster than the number of checks that change a mask.
 const MAX_VARYING_CHECKS: usize = 300;
@@ -47,10 +50,14 @@ pub struct Schedule {
     pub interior_test: Option<Inst>,
     /// For interior iterations, without a mask.
     pub full: Option<Step>,
+    /// For whole vectors that `full` leaves over, which are much of a short row.
+    pub single: Option<Step>,
     /// For the remaining interior iterations, where `general` would be slow.
     pub partial: Option<Step>,
     /// For any iterations.
     pub general: Step,
+    /// Whether `full` is the whole loop.
+    pub is_one_gang: bool,
     /// What a replay runs, if gangs leave their faults to one.
     pub replayed: Option<Rc<HashSet<Inst>>>,
     /// Why it has no lanes, if so.
@@ -64,8 +71,10 @@ impl Schedule {
             shapes: Rc::default(),
             interior_test: None,
             full: None,
+            single: None,
             partial: None,
             general: Step::SCALAR,
+            is_one_gang: false,
             replayed: None,
             why_scalar: Some("a loop inside it is"),
         };
@@ -92,16 +101,29 @@ impl Schedule {
             return Self { interior_test, full, why_scalar, ..scalar };
         }
         let narrow = Step { width, ..Step::SCALAR };
-        let parts = if local_bytes > 0 || interior.by_lane > 0.0 {
-            1
-        } else {
-            parts(&interior, isa).min(MAX_LANES / width)
+        let [start, end] = [0, 1].map(|at| f.int_constant(f[parallel].operands[at]));
+        let all_parts = [1, 2, 4].into_iter().find(|parts| {
+            start.zip(end).is_some_and(|(start, end)| end - start == (parts * width).into())
+                && parts * width <= MAX_LANES
+                && *parts as usize * interior.size <= MAX_GANG_SIZE
+        });
+        let all_parts = all_parts.filter(|_| local_bytes == 0);
+        let is_one_gang = all_parts.is_some() && interior_test.is_none() && replayed.is_none();
+        let parts = match all_parts {
+            Some(parts) => parts,
+            None if local_bytes > 0 || is_loaded(f, f[parallel].operands[1]) => 1,
+            None => parts(&interior, isa).min(MAX_LANES / width),
         };
         let full = (interior.size <= MAX_VERSIONED_SIZE).then_some(Step { parts, ..narrow });
+        let is_row = f
+            .ancestors(f[parallel].parent)
+            .any(|region| f[region].owner.is_some_and(|owner| f[owner].op.is_loop()));
+        let single = (is_row && parts > 2 && interior.size <= MAX_REPEATED_SIZE && !interior.has_loop)
+            .then_some(narrow);
         // The few iterations at an edge are not worth a gather for each access.
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
-        Self { shapes, interior_test, full, partial, general, replayed, why_scalar }
+        Self { shapes, interior_test, full, single, partial, general, is_one_gang, replayed, why_scalar }
     }
 
     pub fn widest(&self) -> Step {
@@ -128,4 +150,12 @@ fn is_interior_test(f: &Function, inst: Inst) -> bool {
         && f[body].owner.is_some_and(|owner| f[owner].op.is_parallel())
         && data.operands[0] == f[body].params[0]
         && data.operands[1..].iter().all(|&bound| !f.is_defined_in(bound, body))
+}
+
+/// A loop with such an end, as over a sparse row, is likely to be short.
+fn is_loaded(f: &Function, value: Value) -> bool {
+    match f.expression(value) {
+        Some((Op::Cast(_), &[source])) => is_loaded(f, source),
+        other => matches!(other, Some((Op::Load(_), _))),
+    }
 }

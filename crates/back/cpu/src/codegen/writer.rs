@@ -19,9 +19,10 @@ pub struct Globals {
     alias_classes: BTreeSet<u32>,
 }
 
-/// Metadata: the weights of a rare branch, and the root of the alias classes, which follow.
+/// Metadata: the weights of a rare branch, the mark of a streamed store, and the root of the alias classes, which follow.
 const RARE: &str = "!0";
-const FIRST_ALIAS_CLASS: u32 = 2;
+const STREAMED: &str = "!2";
+const FIRST_ALIAS_CLASS: u32 = 3;
 
 impl fmt::Display for Globals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -32,6 +33,7 @@ impl fmt::Display for Globals {
         }
         self.declarations.iter().try_for_each(|declaration| writeln!(f, "{declaration}"))?;
         writeln!(f, "{RARE} = !{{!\"branch_weights\", i32 1, i32 2000}}\n!1 = !{{!\"arrays\"}}")?;
+        writeln!(f, "{STREAMED} = !{{i32 1}}")?;
         for tag in &self.alias_classes {
             let class = tag + 1;
             writeln!(
@@ -52,12 +54,20 @@ pub struct Variable {
     ty: Ty,
 }
 
+impl Variable {
+    pub fn address(self) -> Reg {
+        self.address
+    }
+}
+
 /// Accesses of different classes never overlap. Those without one may touch anything.
 pub type AliasClass = Option<u32>;
 
 /// One function's text.
 pub struct Writer<'a> {
     pub isa: Isa,
+    /// Whose own instructions may be used. Only tests make it differ from `isa`.
+    pub target: Isa,
     globals: &'a mut Globals,
     /// The start of the first block: stack space and vector constants.
     prelude: String,
@@ -67,9 +77,10 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(isa: Isa, globals: &'a mut Globals) -> Self {
+    pub fn new(isa: Isa, target: Isa, globals: &'a mut Globals) -> Self {
         Self {
             isa,
+            target,
             globals,
             prelude: String::new(),
             body: String::new(),
@@ -170,6 +181,13 @@ impl Writer<'_> {
         }
     }
 
+    pub fn vector_from(&mut self, lanes: &[Reg]) -> Reg {
+        let empty = Reg::zero(lanes[0].ty.times(lanes.len() as u32));
+        lanes.iter().enumerate().fold(empty, |vector, (at, lane)| {
+            self.value(vector.ty, format_args!("insertelement {vector}, {lane}, i32 {at}"))
+        })
+    }
+
     /// The lanes with these numbers, counting through `a` and then `b`.
     pub fn shuffle(&mut self, a: Reg, b: Reg, lanes: impl IntoIterator<Item = u32>) -> Reg {
         let lanes: Vec<Reg> =
@@ -257,6 +275,12 @@ impl Writer<'_> {
         self.value(ty, format_args!("{call}"))
     }
 
+    /// The same for an instruction of x86.
+    pub fn x86(&mut self, name: &str, arguments: &[Reg]) -> Reg {
+        let call = self.declare(&arguments[0].ty, &format!("x86.{name}"), &[], arguments);
+        self.value(arguments[0].ty, format_args!("{call}"))
+    }
+
     /// Declares an intrinsic for the types in `overloads`, and returns the text of a call.
     pub fn declare(
         &mut self,
@@ -310,6 +334,14 @@ impl Writer<'_> {
     pub fn store(&mut self, value: Reg, address: Reg, class: AliasClass) {
         let (stored, tag) = (self.encode(value), self.tag(class));
         self.effect(format_args!("store {stored}, {address}, align {}{tag}", stored.ty.bits() / 8));
+    }
+
+    /// Stores past the caches.
+    pub fn stream(&mut self, stored: Reg, address: Reg, alignment: u64, class: AliasClass) {
+        let tag = self.tag(class);
+        self.effect(format_args!(
+            "store {stored}, {address}, align {alignment}{tag}, !nontemporal {STREAMED}"
+        ));
     }
 
     pub fn variable(&mut self, initial: Reg) -> Variable {
@@ -398,6 +430,25 @@ impl Writer<'_> {
         let after = self.when_rarely(is_needed);
         let rare = rare(self);
         self.set(result, rare);
+        self.enter(after);
+        self.get(result)
+    }
+
+    /// `otherwise`, or `then` if the condition holds in any lane. Only one of them runs.
+    pub fn if_any(
+        &mut self,
+        condition: Reg,
+        then: impl FnOnce(&mut Self) -> Reg,
+        otherwise: impl FnOnce(&mut Self) -> Reg,
+    ) -> Reg {
+        let holds = self.any(condition);
+        let (after, second) = (self.block(), self.when(holds));
+        let result = then(self);
+        let result = self.variable(result);
+        self.jump(after);
+        self.start(second);
+        let other = otherwise(self);
+        self.set(result, other);
         self.enter(after);
         self.get(result)
     }

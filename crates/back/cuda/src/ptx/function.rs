@@ -16,6 +16,9 @@ use trefoil_ir::{
 use trefoil_passes::analysis::{Range, Ranges, Roots};
 use trefoil_runtime::Kernel;
 
+/// With so many wide loads, having them all under way matters more than having many threads.
+const MANY_LOADS: usize = 12;
+
 /// The name of a cold function.
 #[derive(Clone, Copy)]
 pub struct Symbol {
@@ -87,7 +90,11 @@ impl<'a> Writer<'a> {
         let waits = |inst: &InstData| {
             inst.op.is_loop() && f.contains(inst.regions[0], |op| *op == ThreadOp::Barrier.into())
         };
-        let wants_two = threads > 128 && f.walk(f.body).any(|inst| waits(&f[inst]));
+        // Unless it is told that few groups will do, the compiler saves registers by making loads wait for each other.
+        let wide_loads =
+            f.walk(f.body).filter(|&inst| matches!(f[inst].op, Op::Thread(ThreadOp::LoadMany(..))));
+        let has_many_loads = wide_loads.count() >= MANY_LOADS;
+        let wants_two = threads > 128 && (has_many_loads || f.walk(f.body).any(|inst| waits(&f[inst])));
         let bounds = format!(".reqntid {threads}, 1, 1{}", if wants_two { "\n.minnctapersm 2" } else { "" });
         format!("{}\n.visible .entry {name}({params})\n{bounds}\n{}", self.tables, self.text)
     }

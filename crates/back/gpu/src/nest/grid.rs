@@ -238,6 +238,7 @@ impl Grid {
         for piece in in_source_order.pieces(launch::limit(situation, schedule, self.prints, call.headroom()))
         {
             let piece = self.order.arranged(piece);
+            let schedule = schedule.for_piece(&piece);
             let launch = Launch::new(situation, schedule, &piece, room_for_core);
             let output =
                 self.launch(call, arguments, (schedule, version), launch, is_all && piece == *domain)?;

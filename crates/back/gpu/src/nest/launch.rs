@@ -13,7 +13,8 @@ const MAX_STORED: u64 = 1 << 23;
 /// The most iterations of a launch that prints, whose lines wait for its end.
 const MAX_PRINTING: u64 = 1 << 20;
 
-/// In rows of at least so many columns, the core starts and ends with a whole warp's worth.
+/// In rows of at least so many columns, the core starts and ends with a whole warp's worth. High patches are
+/// too quick for that to make up for the wider frame.
 const LONG_ROW: u64 = 1024;
 
 pub struct Launch {
@@ -87,7 +88,11 @@ fn flat_layout(patch: Patch, piece: &Domain, interior: &Domain, units: u64) -> L
     if patch.is_jammed() {
         let mut spans = core.0.iter_mut().rev();
         if let Some(span) = spans.next() {
-            let unit = if span.count >= LONG_ROW { size[1].max(ThreadOp::WARP.into()) } else { size[1] };
+            let unit = if span.count >= LONG_ROW && size[0] <= 2 {
+                size[1].max(ThreadOp::WARP.into())
+            } else {
+                size[1]
+            };
             let mask = i128::from(unit - 1);
             *span = Span::between((span.start + mask) & !mask, span.end() & !mask);
         }

@@ -97,6 +97,8 @@ pub struct Tiling {
     pub patch: [u32; 2],
     /// The trips that are staged at a time.
     pub batch: u32,
+    /// The rows and the columns of the launch are multiples of this, so a thread may load or store so many together.
+    pub chunk: u32,
 }
 
 impl Tiling {
@@ -131,6 +133,10 @@ impl Tiling {
     pub fn shared_elements(self, load: &StagedLoad) -> u64 {
         2 * u64::from(self.batch) * self.pitch(load)
     }
+}
+
+fn chunk_for(domain: &Domain) -> u32 {
+    if (domain.rows() | domain.columns()).is_multiple_of(4) { 4 } else { 1 }
 }
 
 /// The shared memory for histograms that still lets a multiprocessor hold most of its threads.
@@ -230,7 +236,10 @@ impl Situation<'_> {
             let fills_the_device = self.domain.positions() / (rows * columns) >= self.capacity() / 8;
             fills_the_device && self.domain.rows() >= 2 * rows - 1 && self.domain.columns() >= 4 * columns
         };
-        let patch = [body.patch, [1, body.patch[1]]].into_iter().find(suits);
+        let patch = [u32::MAX, 2, 1]
+            .map(|most| [body.patch.rows.min(most), body.patch.columns])
+            .into_iter()
+            .find(suits);
         patch.map_or(Patch::SINGLE, |[rows, columns]| Patch { rows, columns: Columns::Neighbours(columns) })
     }
 
@@ -284,12 +293,13 @@ impl Situation<'_> {
                 && (differs || !tiling.has_rows())
                 && (members == 1 || can_be_large)
         };
+        let chunk = chunk_for(self.domain);
         let squares = SQUARES
             .iter()
-            .flat_map(|&[threads, patch]| [16, 8, 4].map(|batch| Tiling { threads, patch, batch }));
-        let rows = ROWS
-            .iter()
-            .flat_map(|&[threads, patch]| [128, 32, 16].map(|batch| Tiling { threads, patch, batch }));
+            .flat_map(|&[threads, patch]| [16, 8, 4].map(|batch| Tiling { threads, patch, batch, chunk }));
+        let rows = ROWS.iter().flat_map(|&[threads, patch]| {
+            [128, 32, 16].map(|batch| Tiling { threads, patch, batch, chunk: 1 })
+        });
         squares.chain(rows).filter(|_| trips >= MIN_TRIPS).find(suits)
     }
 
@@ -316,11 +326,23 @@ impl Schedule {
             .map(|(&histogram, _)| histogram)
     }
 
+    /// The same schedule, for a piece of the domain that it was chosen for.
+    pub fn for_piece(self, piece: &Domain) -> Self {
+        let Mapping::Staged(tiling) = self.mapping else { return self };
+        Self {
+            mapping: Mapping::Staged(Tiling { chunk: tiling.chunk.min(chunk_for(piece)), ..tiling }),
+            ..self
+        }
+    }
+
     /// The same schedule, for arrays that are not aligned.
     pub fn unaligned(self) -> Self {
         match self.mapping {
             Mapping::Flat(Patch { rows, columns: Columns::Neighbours(count @ 2..) }) => {
                 Self { mapping: Mapping::Flat(Patch { rows, columns: Columns::Spread(count) }), ..self }
+            }
+            Mapping::Staged(tiling) => {
+                Self { mapping: Mapping::Staged(Tiling { chunk: 1, ..tiling }), ..self }
             }
             _ => self,
         }

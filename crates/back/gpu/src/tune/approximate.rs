@@ -8,9 +8,8 @@ use trefoil_ir::{
     Approximation, Binary, Builder, Compare, Function, Inst, InstData, Math, Op, Rewrite, Rewriter, Scalar,
     ThreadOp, Unary, Value,
 };
+use trefoil_passes::analysis::power_of_root;
 
-/// The highest power of a square root that a divisor is searched for.
-const MAX_ROOTS: u32 = 6;
 /// Adding this to a smaller number rounds that to an integer, which ends up in the lowest bits.
 pub const ROUNDER: f32 = (3 << 22) as f32;
 /// What [`TAU`] lacks of a full turn.
@@ -81,9 +80,7 @@ impl Estimator<'_> {
 
     fn quotient(&mut self, dividend: Value, old_divisor: Value) -> Value {
         let old = self.rewriter.old;
-        let as_roots = radicand(old, old_divisor, MAX_ROOTS)
-            .and_then(|square| Some((square, roots(old, old_divisor, square, MAX_ROOTS)?)));
-        let (function, operand, count) = match as_roots {
+        let (function, operand, count) = match power_of_root(old, old_divisor) {
             Some((square, count)) => (Approximation::ReciprocalSqrt, square, count),
             None => (Approximation::Reciprocal, old_divisor, 1),
         };
@@ -92,34 +89,6 @@ impl Estimator<'_> {
         let factor = hardware(b, function, operand);
         (0..count).fold(dividend, |product, _| b.binary(Binary::Mul, product, factor))
     }
-}
-
-fn fast_expression(f: &Function, value: Value) -> Option<(&Op, &[Value])> {
-    f.expression(value).filter(|_| f.producer(value).is_some_and(|inst| inst.fast))
-}
-
-/// What stands under a square root among the factors of a product.
-fn radicand(f: &Function, product: Value, depth: u32) -> Option<Value> {
-    match fast_expression(f, product)? {
-        (Op::Unary(Unary::Sqrt), &[square]) => Some(square),
-        (Op::Binary(Binary::Mul), factors) if depth > 0 => {
-            factors.iter().find_map(|&factor| radicand(f, factor, depth - 1))
-        }
-        _ => None,
-    }
-}
-
-/// The power of `sqrt(square)` that a product is, if it is one up to `most`.
-fn roots(f: &Function, product: Value, square: Value, most: u32) -> Option<u32> {
-    let count = match fast_expression(f, product) {
-        _ if product == square => 2,
-        Some((Op::Unary(Unary::Sqrt), &[x])) if x == square => 1,
-        Some((Op::Binary(Binary::Mul), &[a, b])) if most > 1 => {
-            roots(f, a, square, most - 1)? + roots(f, b, square, most - 1)?
-        }
-        _ => return None,
-    };
-    (count <= most).then_some(count)
 }
 
 fn math(b: &mut Builder, function: Math, arguments: &[Value]) -> Option<Value> {
@@ -136,7 +105,8 @@ fn math(b: &mut Builder, function: Math, arguments: &[Value]) -> Option<Value> {
         Math::Log10 => logarithm(b, LOG10_2),
         Math::Sin | Math::Cos => {
             // A product's own rounding has already cost about as much as the hardware's will.
-            let is_product = matches!(fast_expression(b, x), Some((Op::Binary(Binary::Mul), _)));
+            let is_product =
+                b.producer(x).is_some_and(|inst| inst.fast && inst.op == Op::Binary(Binary::Mul));
             let angle = if is_product { x } else { within_half_a_turn(b, x) };
             hardware(b, if function == Math::Sin { Approximation::Sin } else { Approximation::Cos }, angle)
         }

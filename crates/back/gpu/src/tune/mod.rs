@@ -8,7 +8,7 @@ mod choices;
 mod counted;
 mod divide;
 mod exits;
-mod fuse;
+
 mod lengths;
 mod merge;
 mod multiples;
@@ -23,7 +23,7 @@ mod uniform;
 mod unroll;
 
 use trefoil_ir::{Function, InstData, Module, Op};
-use trefoil_passes::{expand_math_where, separate_carried, simplify};
+use trefoil_passes::{contract, expand_math_where, separate_carried, simplify};
 use trefoil_runtime::{Kernel, Shape};
 use uniform::Uniform;
 
@@ -76,7 +76,8 @@ fn arithmetic(f: Function, shape: Shape, module: &mut Module) -> Function {
     let f = simplify(&choices::speculate(&f).unwrap_or(f));
     let f = races::load_once(&f).unwrap_or(f);
     let f = choices::tabulate(&f).unwrap_or(f);
-    let f = fuse::fuse(&f).unwrap_or(f);
+    let uniform = Uniform::new(&f);
+    let f = contract(&f, &|product| uniform.has(&f, product)).unwrap_or(f);
     let f = exits::leave_early(&f).unwrap_or(f);
     simplify(&divide::cheapen(&f, shape.approximates).unwrap_or(f))
 }

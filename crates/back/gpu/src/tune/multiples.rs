@@ -66,7 +66,10 @@ impl<'a> Multiples<'a> {
             }
             Op::Binary(Binary::Shl) => self.within(x[0], bits.saturating_sub(count().unwrap_or(0)), depth),
             Op::Binary(Binary::Mul) => {
-                let shares = (0..=bits).map(|share| [(x[0], bits - share), (x[1], share)]);
+                // Of equal demands the first counts, and the length of a row is likelier to meet one than its number.
+
+                let [length, number] = if is_parameter(f, x[1]) { [x[1], x[0]] } else { [x[0], x[1]] };
+                let shares = (0..=bits).map(|share| [(length, bits - share), (number, share)]);
                 shares.filter_map(|claims| self.both(claims, depth)).min_by_key(strictness)
             }
             Op::Binary(Binary::And) => {
@@ -78,6 +81,13 @@ impl<'a> Multiples<'a> {
 
     fn both(&mut self, [a, b]: [(Value, u32); 2], depth: u32) -> Option<Proof> {
         Some([self.within(a.0, a.1, depth)?, self.within(b.0, b.1, depth)?].concat())
+    }
+}
+
+fn is_parameter(f: &Function, value: Value) -> bool {
+    match f.expression(value) {
+        Some((Op::Cast(_), &[source])) => is_parameter(f, source),
+        _ => f.params().contains(&value),
     }
 }
 

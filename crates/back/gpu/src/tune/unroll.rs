@@ -6,7 +6,7 @@ use trefoil_ir::{Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter
 /// The most trips, and the most instructions in all copies, of a loop that disappears.
 const WHOLE: (i128, usize) = (32, 2500);
 /// The same for the copies in the body of a loop that stays.
-const PART: (usize, usize) = (8, 320);
+const PART: (usize, usize) = (16, 320);
 /// Unrolling stops once it has added this many instructions to a kernel.
 const MAX_GROWTH: usize = 6000;
 

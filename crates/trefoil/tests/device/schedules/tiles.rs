@@ -23,7 +23,14 @@ fn products_of_matrices_fill_tiles_and_batches_in_part() {
     }
     let lineup = Lineup::open();
     let small = [[9, 9, 16], [16, 16, 17], [15, 17, 31], [17, 15, 32], [31, 33, 33], [33, 65, 49]];
-    for sizes @ [height, width, depth] in small.into_iter().chain([[65, 127, 16], [129, 257, 17]]) {
+    for sizes @ [height, width, depth] in small.into_iter().chain([
+        [65, 127, 16],
+        [129, 257, 17],
+        [68, 132, 20],
+        [132, 260, 17],
+        [132, 260, 28],
+        [20, 4100, 16],
+    ]) {
         let (a, b) = (floats(height * depth), floats(depth * width));
         returns!(lineup, multiply(&a, &b, &mut c, sizes); c = floats(height * width));
     }

@@ -36,8 +36,7 @@ pub struct Body {
     /// How a group can run the iteration's parallel loops, if it can.
     pub team: Option<Team>,
     pub staging: Option<Staging>,
-    /// The most rows and columns that are worth running in one thread.
-    pub patch: [u32; 2],
+    pub patch: patch::Largest,
     pub size: usize,
     pub has_loops: bool,
     pub has_checks: bool,

@@ -12,17 +12,26 @@ const WORD_BYTES: u64 = 4;
 
 /// The most instructions in a row of a patch, and in all of it before its loads are shared.
 const MAX_ROW_SIZE: usize = 1200;
-const MAX_SIZE: usize = 2600;
+const MAX_SIZE: usize = 5200;
 
-/// The rows of a stencil share loads, but more would leave no registers to have them all in flight.
-/// Those of a transpose fill whole sectors of memory.
+/// The rows of a stencil share loads, which matters more once it has more than 3 x 3. Those of a transpose fill whole
+/// sectors of memory.
 const STENCIL_ROWS: u32 = 2;
+const LARGE_STENCIL_ROWS: u32 = 8;
 const TRANSPOSED_ROWS: u32 = 8;
 
-pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
+/// The most rows and columns that are worth running in one thread.
+pub struct Largest {
+    pub rows: u32,
+    pub columns: u32,
+    /// How many rows run side by side. The rest follow, so that their loads need not all be kept.
+    pub rows_at_once: u32,
+}
+
+pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> Largest {
     let ops = || f.walk(f.body).map(|inst| &f[inst].op);
     if !can_restart(f) || ops().any(|op| op.is_loop() || matches!(op, Op::Alloc(_) | Op::Print(_))) {
-        return [1, 1];
+        return Largest { rows: 1, columns: 1, rows_at_once: 1 };
     }
     let along = |from_end: usize| Lanes::along(f, ranges, f.params()[f.params().len() - from_end]);
     let accesses: Vec<&InstData> =
@@ -30,8 +39,9 @@ pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> [u32; 2] {
     let (across, size) = (along(1), code_size(f, f.body));
     let columns = fitting(columns(f, &across, &accesses), MAX_ROW_SIZE / size);
     // A patch that starts again runs in the plain function's order only if it is one row.
-    let rows = if axes > 1 && !ops().any(is_check) { rows(&across, &along(2), &accesses) } else { 1 };
-    [fitting(rows, MAX_SIZE / (size * columns as usize)), columns]
+    let [rows, rows_at_once] =
+        if axes > 1 && !ops().any(is_check) { rows(&across, &along(2), &accesses) } else { [1; 2] };
+    Largest { rows: fitting(rows, MAX_SIZE / (size * columns as usize)), columns, rows_at_once }
 }
 
 /// Whether all checks of a patch come before its first effect. Its iterations take turns with whole
@@ -60,15 +70,20 @@ fn columns(f: &Function, across: &Lanes, accesses: &[&InstData]) -> u32 {
     (VECTOR_BYTES / widest).max(WORD_BYTES / narrowest).max(1) as u32
 }
 
-fn rows(across: &Lanes, down: &Lanes, accesses: &[&InstData]) -> u32 {
+/// In all, and at once.
+fn rows(across: &Lanes, down: &Lanes, accesses: &[&InstData]) -> [u32; 2] {
     let is_dense =
         |lanes: &Lanes, access| lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1);
     if accesses.iter().any(|access| is_dense(down, access) && across.access_stride(access).is_none()) {
-        return TRANSPOSED_ROWS;
+        return [TRANSPOSED_ROWS; 2];
     }
     let mut loads = HashMap::<Value, usize>::new();
     for load in accesses.iter().filter(|access| !writes(&access.op) && is_dense(across, access)) {
         *loads.entry(load.operands[0]).or_default() += 1;
     }
-    if loads.values().any(|&count| count > 2) { STENCIL_ROWS } else { 1 }
+    match loads.into_values().max() {
+        Some(10..) => [LARGE_STENCIL_ROWS, 1],
+        Some(3..) => [STENCIL_ROWS; 2],
+        _ => [1; 2],
+    }
 }

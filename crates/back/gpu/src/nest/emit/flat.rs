@@ -101,8 +101,10 @@ impl<'a> Flat<'a, '_> {
             self.point(e, place, at / columns, column)
         };
         let points: Vec<Point> = (0..self.patch.rows * columns).map(point).collect();
-        for (terms, point) in Jam::new(e, self.core, &points).run_all(e).iter().zip(&points) {
-            self.output.take(e, terms, point.position);
+        for points in points.chunks((columns * self.core.patch.rows_at_once) as usize) {
+            for (terms, point) in Jam::new(e, self.core, points).run_all(e).iter().zip(points) {
+                self.output.take(e, terms, point.position);
+            }
         }
     }
 

@@ -39,6 +39,10 @@ impl<'a> Jam<'a> {
         built
     }
 
+    pub fn in_groups(self, size: usize) -> Vec<Self> {
+        self.copies.chunks(size).map(|copies| Self { f: self.f, copies: copies.into() }).collect()
+    }
+
     pub fn run(&mut self, e: &mut Emitter<'a>, insts: &[Inst]) {
         for &inst in insts {
             self.each(e, |e, _| e.inst(inst));

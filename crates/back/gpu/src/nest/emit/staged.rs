@@ -2,8 +2,8 @@
 //! what they have in common into shared memory, a *batch* of trips at a time.
 //!
 //! Shared memory holds two batches. The next one is on its way, in registers, while this one is used.
-//! Where a tile or a batch reaches past the end, it repeats the last index, so it loads nothing that
-//! the iterations would not, and needs no test until they have effects.
+//! Where a tile reaches past the end, it repeats the last indices, and a batch that would is moved back. So it loads
+//! nothing that the iterations would not, and needs no test until they have effects.
 
 use super::{Arithmetic, Emitter, Point, jam::Jam, output::Output};
 use crate::nest::{
@@ -23,7 +23,8 @@ pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, tiling: Tiling, output: &Out
     let (before, after) = f[f.body].insts.split_at(staging.at);
     let tile = Tile::new(e, tiling);
     let members = tile.members(e);
-    let points: Vec<Point> = members.iter().map(|&member| tile.point(e, member)).collect();
+    let chunk = tiling.chunk.min(tiling.patch[0]).min(tiling.patch[1]);
+    let points: Vec<Point> = members.iter().map(|&member| tile.point(e, member, chunk)).collect();
     let mut jam = Jam::new(e, body, &points);
     jam.run(e, before);
 
@@ -41,15 +42,20 @@ pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, tiling: Tiling, output: &Out
 
     let Batches { mut jam, tile, members, .. } = batches;
     let width = the_loop.results.len();
-    jam.each(e, |e, copy| {
-        e.rewriter.bind_all(&the_loop.results, &results[copy * width..][..width]);
-        let exists = tile.holds(e, members[copy]);
+    jam.each(e, |e, copy| e.rewriter.bind_all(&the_loop.results, &results[copy * width..][..width]));
+    // The iterations of a chunk exist together, so their stores can merge.
+    for (mut neighbours, first) in
+        jam.in_groups(chunk as usize).into_iter().zip((0..).step_by(chunk as usize))
+    {
+        let exists = tile.holds(e, members[first]);
         e.when(exists, |e| {
-            after[1..].iter().for_each(|&inst| e.inst(inst));
-            let terms = e.rewriter.values(&f[f.body].yields);
-            output.take(e, &terms, points[copy].position);
+            neighbours.run(e, &after[1..]);
+            neighbours.each(e, |e, copy| {
+                let terms = e.rewriter.values(&f[f.body].yields);
+                output.take(e, &terms, points[first + copy].position);
+            });
         });
-    });
+    }
 }
 
 /// A row or column of a tile: a part that differs by thread, and a constant.
@@ -95,14 +101,22 @@ impl Tile {
         (0..self.offsets.len()).rev().zip([member[1], member[0]]).map(offset).collect()
     }
 
-    /// The member's iteration, or the nearest that exists.
-    fn point(&self, e: &mut Emitter, member: [Place; 2]) -> Point {
+    /// The member's iteration, or one in the nearest chunk that exists. Those of a chunk are plainly neighbours.
+    fn point(&self, e: &mut Emitter, member: [Place; 2], chunk: u32) -> Point {
         let mut offsets = self.offsets.clone();
-        for (depth, offset) in self.offsets_of(e, member) {
-            let last = e.sub(e.layout.axes[depth].count, 1);
+        for (depth, offset) in
+            self.offsets_of(e, member.map(|(varying, constant)| (varying, constant / chunk * chunk)))
+        {
+            let last = e.sub(e.layout.axes[depth].count, u64::from(chunk));
             offsets[depth] = e.lesser(offset, last);
         }
-        e.point(&offsets)
+        let mut indices = e.point(&offsets).indices;
+        for ((index, offset), (_, constant)) in
+            indices.iter_mut().zip(&mut offsets).rev().zip([member[1], member[0]])
+        {
+            [*index, *offset] = [*index, *offset].map(|first| e.add(first, u64::from(constant % chunk)));
+        }
+        Point { indices, ..e.point(&offsets) }
     }
 
     fn holds(&self, e: &mut Emitter, member: [Place; 2]) -> Value {
@@ -124,17 +138,18 @@ struct Batches<'a> {
     /// Each load with its shared array.
     stages: Vec<(&'a StagedLoad, Value)>,
     start: Value,
-    /// A `u64` above zero.
+    /// A `u64`, which is at least a batch.
     trips: Value,
     jam: Jam<'a>,
 }
 
-/// An element of a batch that a thread has loaded for its group.
-struct Fetched {
+/// An element of each batch that a thread loads for its group.
+struct Share {
     stage: usize,
     trip: Place,
     member: Place,
-    value: Value,
+    /// How many neighbouring members it comes with.
+    chunk: u32,
 }
 
 impl<'a> Batches<'a> {
@@ -144,73 +159,94 @@ impl<'a> Batches<'a> {
         let most_in_a_row = (UNROLLED_SIZE / (self.members.len() * self.staging.trip_size)).max(1);
         let in_a_row = batch_trips.min(1 << most_in_a_row.ilog2());
 
-        let fetched = self.fetch(e, zero);
-        self.publish(e, zero, &fetched);
-        let whole_batches = e.div(self.trips, u64::from(batch_trips));
-        let carried = e.fold(whole_batches, initial, |e, batch, carried| {
+        let shares: Vec<Share> = (0..self.stages.len()).flat_map(|stage| self.share_of(e, stage)).collect();
+
+        // A fetch is carried into the next trip, or the driver's compiler would put it off until it is needed.
+        let advance = |this: &Self, e: &mut Emitter<'a>, batch: Value, fetched: &[Value]| {
+            this.publish(e, batch, &shares, fetched);
             let next = e.add(batch, 1);
-            let (fetched, rounds) = (self.fetch(e, next), e.literal(batch_trips / in_a_row));
+            let fetched = this.fetch(e, next, &shares);
+            e.barrier();
+            fetched
+        };
+        let fetched = self.fetch(e, zero, &shares);
+        let fetched = advance(self, e, zero, &fetched);
+
+        let whole_batches = e.div(self.trips, u64::from(batch_trips));
+        let carried = e.fold(whole_batches, &[initial, &fetched].concat(), |e, batch, carried| {
+            let ((carried, fetched), first) =
+                (carried.split_at(initial.len()), e.mul(batch, u64::from(batch_trips)));
             let mut round = |e: &mut Emitter<'a>, round: Value, carried: &[Value]| {
-                let first = e.mul(round, u64::from(in_a_row));
-                (0..in_a_row).fold(carried.to_vec(), |carried, at| self.trip(e, batch, (first, at), &carried))
+                let within = e.mul(round, u64::from(in_a_row));
+                (0..in_a_row).fold(carried.to_vec(), |carried, at| {
+                    self.trip(e, [batch, first], (within, at), &carried)
+                })
             };
             let carried = if in_a_row == batch_trips {
-                let first = e.literal(0u32);
-                round(e, first, carried)
+                let only = e.literal(0u32);
+                round(e, only, carried)
             } else {
+                let rounds = e.literal(batch_trips / in_a_row);
                 e.fold(rounds, carried, round).to_vec()
             };
-            self.publish(e, next, &fetched);
-            carried
+            let next = e.add(batch, 1);
+            [carried, advance(self, e, next, fetched)].concat()
         });
-        let rest = e.rem(self.trips, u64::from(batch_trips));
-        let rest = e.narrow(rest);
-        e.fold(rest, &carried, |e, trip, carried| self.trip(e, whole_batches, (trip, 0), carried))
+
+        let (rest, first) =
+            (e.rem(self.trips, u64::from(batch_trips)), e.sub(self.trips, u64::from(batch_trips)));
+        let (rest, all) = (e.narrow(rest), e.literal(batch_trips));
+        let done = e.sub(all, rest);
+        e.fold(rest, &carried[..initial.len()], |e, nth, carried| {
+            let trip = e.add(done, nth);
+            self.trip(e, [whole_batches, first], (trip, 0), carried)
+        })
     }
 
-    fn fetch(&self, e: &mut Emitter<'a>, batch: Value) -> Vec<Fetched> {
-        let (f, tiling, mut fetched) = (&self.body.serial, self.tile.tiling, Vec::new());
-        let (first, last) = (e.mul(batch, u64::from(tiling.batch)), e.sub(self.trips, 1));
-        // The batch after the last is the last trip all over.
-        let first = e.lesser(first, last);
-        let room = e.sub(last, first);
-        let room = e.lesser(room, u64::from(tiling.batch - 1));
-        let (room, origin) = (e.narrow(room), (e.literal(0u32), 0));
-        for (stage, &(load, _)) in self.stages.iter().enumerate() {
-            for [trip, member] in self.share_of(e, load) {
-                let sides =
-                    [0, 1].map(|side| if tiling.side_of(load) == Some(side) { member } else { origin });
-                let (point, within) = (self.tile.point(e, sides), e.add(trip.0, u64::from(trip.1)));
-                let within = e.lesser(within, room);
-                let index = self.index(e, first, (within, 0));
-                let value = Jam::new(e, self.body, &[point]).each(e, |e, _| {
-                    e.rewriter.bind(f[f[self.the_loop].regions[0]].params[0], index);
-                    load.recipe.iter().chain([&load.inst]).for_each(|&inst| e.inst(inst));
-                    e.rewriter.value(f[load.inst].results[0])
-                });
-                fetched.push(Fetched { stage, trip, member, value: value[0] });
-            }
-        }
-        fetched
+    /// All batches after the last whole one are the last trips.
+    fn fetch(&self, e: &mut Emitter<'a>, batch: Value, shares: &[Share]) -> Vec<Value> {
+        let (f, tiling) = (&self.body.serial, self.tile.tiling);
+        let (first, last) =
+            (e.mul(batch, u64::from(tiling.batch)), e.sub(self.trips, u64::from(tiling.batch)));
+        let (first, origin) = (e.lesser(first, last), (e.literal(0u32), 0));
+        let fetch = |&Share { stage, trip, member, chunk }: &Share| {
+            let load = self.stages[stage].0;
+            let sides = [0, 1].map(|side| if tiling.side_of(load) == Some(side) { member } else { origin });
+            let (point, index) = (self.tile.point(e, sides, chunk), self.index(e, first, trip));
+            Jam::new(e, self.body, &[point]).each(e, |e, _| {
+                e.rewriter.bind(f[f[self.the_loop].regions[0]].params[0], index);
+                load.recipe.iter().chain([&load.inst]).for_each(|&inst| e.inst(inst));
+                e.rewriter.value(f[load.inst].results[0])
+            })[0]
+        };
+        shares.iter().map(fetch).collect()
     }
 
-    /// The trip and the member of each element that the thread loads. Neighbouring threads load
-    /// neighbouring elements. If there are fewer elements than threads, several load each.
-    fn share_of(&self, e: &mut Emitter, load: &StagedLoad) -> Vec<[Place; 2]> {
-        let tiling = self.tile.tiling;
+    /// Neighbouring threads load neighbouring chunks. If there are fewer elements than threads, several load each.
+    fn share_of(&self, e: &mut Emitter, stage: usize) -> Vec<Share> {
+        let (tiling, load) = (self.tile.tiling, self.stages[stage].0);
         let (batch, members) = (tiling.batch, tiling.members_of(load));
         let [quick, slow] = if load.is_dense_in_trips { [batch, members] } else { [members, batch] };
-        let [low, high] = [e.rem(e.thread, u64::from(quick)), e.div(e.thread, u64::from(quick))];
+        let chunk = tiling.chunk.min(quick).min((batch * members).div_ceil(e.threads));
+        let first = e.mul(e.thread, u64::from(chunk));
+        let [low, high] = [e.rem(first, u64::from(quick)), e.div(first, u64::from(quick))];
         let high = e.rem(high, u64::from(slow));
-        let element = |first: u32| {
-            let [quick, slow] = [(low, first % quick), (high, first / quick)];
-            if load.is_dense_in_trips { [quick, slow] } else { [slow, quick] }
+        let element = |nth: u32| {
+            let [quick, slow] = [(low, nth % quick), (high, nth / quick)];
+            match load.is_dense_in_trips {
+                true => Share { stage, trip: quick, member: slow, chunk: 1 },
+                false => Share { stage, trip: slow, member: quick, chunk },
+            }
         };
-        (0..batch * members).step_by(e.threads as usize).map(element).collect()
+        (0..batch * members)
+            .step_by((e.threads * chunk) as usize)
+            .flat_map(|first| first..first + chunk)
+            .map(element)
+            .collect()
     }
 
-    fn publish(&self, e: &mut Emitter, batch: Value, fetched: &[Fetched]) {
-        for &Fetched { stage, trip, member, value } in fetched {
+    fn publish(&self, e: &mut Emitter, batch: Value, shares: &[Share], fetched: &[Value]) {
+        for (&Share { stage, trip, member, .. }, &value) in shares.iter().zip(fetched) {
             let (load, array) = self.stages[stage];
             let elements = self.tile.tiling.batch * self.tile.tiling.members_of(load);
             let slot = self.slot(e, load, batch, [trip, member]);
@@ -220,7 +256,6 @@ impl<'a> Batches<'a> {
                 false => e.store(array, slot, value),
             }
         }
-        e.barrier();
     }
 
     /// An index into a load's shared array, with the constants added last.
@@ -242,11 +277,16 @@ impl<'a> Batches<'a> {
         e.add(index, u64::from(constant))
     }
 
-    /// One trip of all members.
-    fn trip(&mut self, e: &mut Emitter<'a>, batch: Value, trip: Place, carried: &[Value]) -> Vec<Value> {
+    /// One trip of all members, in a batch that starts with the trip `first`.
+    fn trip(
+        &mut self,
+        e: &mut Emitter<'a>,
+        [batch, first]: [Value; 2],
+        trip: Place,
+        carried: &[Value],
+    ) -> Vec<Value> {
         let (f, tiling) = (&self.body.serial, self.tile.tiling);
         let region = &f[f[self.the_loop].regions[0]];
-        let first = e.mul(batch, u64::from(tiling.batch));
         let (index, width) = (self.index(e, first, trip), region.params.len() - 1);
         self.jam.each(e, |e, copy| {
             e.rewriter.bind_all(&region.params, &[&[index], &carried[copy * width..][..width]].concat());

@@ -1,19 +1,28 @@
 //! Runs several rows of a nest of two parallel loops in one body, so that they share loads.
 //!
 //! In a matrix product, every row reads the same elements of the right operand. A tile of rows
-//! reads them once. Lanes, which run across the columns, make the other axis of the tile.
+//! reads them once. In a transposition, neighbouring rows share cache lines. Lanes, which run across the columns, make the other axis of the tile.
+
+mod jam;
+mod pack;
+mod product;
+
+pub use pack::{Blocking, pack};
 
 use crate::{
     analysis::{Footprints, Ranges, size},
-    hoist::{Proof, Unchecked},
+    hoist::Proof,
 };
+use jam::Jam;
+
 use std::collections::HashSet;
-use trefoil_ir::{
-    Binary, Bindings, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Value, Values,
-};
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Value, Values};
 
 /// The copies of a larger body would not fit the registers.
 const MAX_BODY: usize = 80;
+
+const MAX_ROWS: usize = 16;
+const LINE_BYTES: usize = 64;
 
 /// Tiles by `rows` where that saves loads. The function must be simplified. Simplify afterwards.
 pub fn tile(f: &Function, rows: usize) -> Function {
@@ -24,6 +33,7 @@ pub fn tile(f: &Function, rows: usize) -> Function {
 
 struct Tiler<'a> {
     rewriter: Rewriter<'a>,
+
     ranges: &'a Ranges,
     footprints: &'a Footprints<'a>,
     rows: usize,
@@ -36,13 +46,17 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
 
     fn inst(&mut self, inst: Inst) {
         let old = self.rewriter.old;
-        let Some(shared) = shared_loops(old, inst) else { return self.copy(inst) };
+
+        let Some((shared, height)) = shared_loops(old, self.footprints, inst, self.rows) else {
+            return self.copy(inst);
+        };
         // Rows that run in step would report their faults out of order.
         let proof = Proof::new(old, self.ranges, self.footprints, &[inst]);
         if proof.keeps_checks {
             return self.copy(inst);
         }
-        let (body, rewriter, rows) = (old[inst].regions[0], &mut self.rewriter, self.rows as i128);
+        let (body, rewriter, rows) = (old[inst].regions[0], &mut self.rewriter, height as i128);
+
         let (bounds, ty) = (rewriter.values(&old[inst].operands), old.scalar(old[inst].operands[0]));
         let interior = proof.interior(rewriter)[0];
 
@@ -64,8 +78,7 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
         new.begin(&[]);
         let indices: Vec<Values> =
             (0..rows).map(|row| [new.binary_int(Binary::Add, first, row)][..].into()).collect();
-        let copies = vec![rewriter.bindings().clone(); self.rows];
-        Jam { unchecked: Unchecked { rewriter, proof: &proof }, shared, copies }.splice(body, &indices);
+        Jam::new(rewriter, &proof, rows as usize).splice(body, &indices, &shared);
         let together = rewriter.new.end(&[]);
 
         rewriter.new.begin(&[]);
@@ -83,8 +96,13 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
     }
 }
 
-/// The loops that all rows can run in step, if this is a nest of rows and columns that gains by it.
-fn shared_loops(f: &Function, rows: Inst) -> Option<HashSet<Inst>> {
+/// The loops that all rows can run in step and the rows of a tile, if this is a nest of rows and columns that gains by it.
+fn shared_loops(
+    f: &Function,
+    footprints: &Footprints,
+    rows: Inst,
+    usual: usize,
+) -> Option<(HashSet<Inst>, usize)> {
     let is_map = |inst: Inst| f[inst].op.is_parallel() && f[inst].results.is_empty();
     let body = *f[rows].regions.first().filter(|&&body| is_map(rows) && size(f, body) <= MAX_BODY)?;
     let inner: Vec<Inst> = f.walk(body).filter(|&inst| f[inst].op.is_parallel()).collect();
@@ -94,7 +112,16 @@ fn shared_loops(f: &Function, rows: Inst) -> Option<HashSet<Inst>> {
     }
     let by_row = dependents(f, body);
     let by_column = dependents(f, f[columns].regions[0]);
-    let (mut shared, mut gains) = (HashSet::new(), false);
+    // How many rows share a line of an access that gives each column another.
+    let rows_in_line = |access: Inst| {
+        let step = |of_loop| {
+            Some(footprints.stride(of_loop, access)?.as_constant().map(|bytes| bytes.unsigned_abs() as usize))
+        };
+        let is_far = f.is_defined_in(f[access].operands[1], f[columns].regions[0])
+            && step(columns)?.is_none_or(|bytes| bytes >= LINE_BYTES);
+        LINE_BYTES.checked_div(step(rows)??).filter(|&count| is_far && count >= usual)
+    };
+    let (mut shared, mut height) = (HashSet::new(), None);
     for inst in f.walk(body) {
         let data = &f[inst];
         let owner = f[data.parent].owner.expect("it is in the nest");
@@ -105,13 +132,14 @@ fn shared_loops(f: &Function, rows: Inst) -> Option<HashSet<Inst>> {
         match data.op {
             Op::For if is_common() && f.runs_every_trip(data) => _ = shared.insert(inst),
             Op::Parallel(_) if is_common() => _ = shared.insert(inst),
-            Op::Load(_) if f[owner].op == Op::For => {
-                gains |= is_common() && by_column.contains(&data.operands[1])
+            Op::Load(_) if f[owner].op == Op::For && is_common() && by_column.contains(&data.operands[1]) => {
+                height = height.max(Some(usual))
             }
+            Op::Load(_) | Op::Store => height = height.max(rows_in_line(inst)),
             _ => {}
         }
     }
-    gains.then_some(shared)
+    Some((shared, height?.min(MAX_ROWS).min(usual * (MAX_BODY / size(f, body)))))
 }
 
 /// The values in a loop's body that may depend on its index.
@@ -126,59 +154,4 @@ fn dependents(f: &Function, body: Region) -> HashSet<Value> {
         }
     }
     values
-}
-
-/// Copies a body once for each row, with one copy of each shared loop around them all.
-struct Jam<'a, 'r> {
-    unchecked: Unchecked<'a, 'r>,
-    shared: HashSet<Inst>,
-    copies: Vec<Bindings>,
-}
-
-impl<'a> Jam<'a, '_> {
-    fn each<T>(&mut self, mut emit: impl FnMut(&mut Unchecked<'a, '_>, usize) -> T) -> Vec<T> {
-        let in_copy = |(row, bindings): (usize, &mut Bindings)| {
-            std::mem::swap(self.unchecked.rewriter.bindings(), bindings);
-            let emitted = emit(&mut self.unchecked, row);
-            std::mem::swap(self.unchecked.rewriter.bindings(), bindings);
-            emitted
-        };
-        self.copies.iter_mut().enumerate().map(in_copy).collect()
-    }
-
-    fn splice(&mut self, region: Region, arguments: &[Values]) -> Vec<Values> {
-        let old = self.unchecked.rewriter.old;
-        self.each(|copy, row| copy.rewriter.bind_all(&old[region].params, &arguments[row]));
-        for &inst in &old[region].insts {
-            self.unchecked.rewriter.imitate(inst);
-            if self.shared.contains(&inst) {
-                self.shared_loop(inst);
-            } else {
-                self.each(|copy, _| copy.inst(inst));
-            }
-        }
-        self.each(|copy, _| copy.rewriter.values(&old[region].yields))
-    }
-
-    fn shared_loop(&mut self, inst: Inst) {
-        let data = &self.unchecked.rewriter.old[inst];
-        let carried = data.results.len();
-        // The first row's bounds, or its `again`, serve all. The carried values stand row by row.
-        let merged = |rows: Vec<Values>| -> Values {
-            let common = rows[0].len() - carried;
-            rows[0][..common].iter().chain(rows.iter().flat_map(|row| &row[common..])).copied().collect()
-        };
-        let operands = merged(self.each(|copy, _| copy.rewriter.values(&data.operands)));
-        let new = &mut self.unchecked.rewriter.new;
-        let params = new.begin(&new.types(&operands[1..]));
-        let of_row =
-            |row: usize| params[..1].iter().chain(&params[1 + row * carried..][..carried]).copied().collect();
-        let arguments: Vec<Values> = (0..self.copies.len()).map(of_row).collect();
-        let yields = merged(self.splice(data.regions[0], &arguments));
-        let rewriter = &mut self.unchecked.rewriter;
-        let body = rewriter.new.end(&yields);
-        rewriter.imitate(inst);
-        let results = rewriter.new.push(data.op.clone(), &operands, &[body]);
-        self.each(|copy, row| copy.rewriter.bind_all(&data.results, &results[row * carried..][..carried]));
-    }
 }

@@ -2,7 +2,6 @@
 //!
 //! A fused addition costs what a plain one does, so a product that has other uses fuses too.
 
-use super::{has, uniform::Uniform};
 use smallvec::{SmallVec, smallvec};
 use std::collections::HashMap;
 use trefoil_ir::{Binary, Function, Inst, InstData, Op, Rewrite, Rewriter, Unary, Value};
@@ -10,14 +9,21 @@ use trefoil_ir::{Binary, Function, Inst, InstData, Op, Rewrite, Rewriter, Unary,
 /// The most products that move from one sum to another. Their factors stay alive meanwhile.
 const MAX_MOVED: usize = 4;
 
-/// Simplify afterwards.
-pub fn fuse(f: &Function) -> Option<Function> {
-    has(f, |inst| inst.fast && inst.op == Op::Binary(Binary::Mul) && f.scalar(inst.results[0]).is_float())
-        .then(|| {
-            let mut uses = vec![0; f.value_count()];
-            f.uses(f.body).for_each(|value| uses[value.as_u32() as usize] += 1);
-            Fuser { rewriter: Rewriter::new(f), uniform: Uniform::new(f), uses, sums: HashMap::new() }.run()
-        })
+/// A product that `is_known` ahead of the loop stays as it is. Simplify afterwards.
+pub fn contract(f: &Function, is_known: &dyn Fn(Value) -> bool) -> Option<Function> {
+    let is_product = |inst: &InstData| {
+        inst.fast && inst.op == Op::Binary(Binary::Mul) && f.scalar(inst.results[0]).is_float()
+    };
+    f.walk(f.body).any(|inst| is_product(&f[inst])).then(|| {
+        Fuser { rewriter: Rewriter::new(f), is_known, uses: use_counts(f), sums: HashMap::new() }.run()
+    })
+}
+
+/// By each value's number.
+pub(crate) fn use_counts(f: &Function) -> Vec<u32> {
+    let mut uses = vec![0; f.value_count()];
+    f.uses(f.body).for_each(|value| uses[value.as_u32() as usize] += 1);
+    uses
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +37,7 @@ type Products = SmallVec<[Product; MAX_MOVED]>;
 /// All values are those of the old function.
 struct Fuser<'a> {
     rewriter: Rewriter<'a>,
-    uniform: Uniform,
+    is_known: &'a dyn Fn(Value) -> bool,
     uses: Vec<u32>,
     /// The sums that have one use, and only products as terms. `s + (a * b + c * d)` is two instructions.
     sums: HashMap<Value, Products>,
@@ -85,7 +91,7 @@ impl Fuser<'_> {
     /// The products that a term of `sum` consists of.
     fn products(&self, term: Value, negates: bool, sum: &InstData) -> Option<Products> {
         let old = self.rewriter.old;
-        let inst = old.producer(term).filter(|inst| inst.fast && !self.uniform.has(old, term))?;
+        let inst = old.producer(term).filter(|inst| inst.fast && !(self.is_known)(term))?;
         let mut products = match inst.op {
             // A product from outside a loop is better left there.
             _ if inst.parent != sum.parent => return None,
