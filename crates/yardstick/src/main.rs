@@ -9,6 +9,7 @@ mod plans;
 mod plot;
 #[cfg(test)]
 mod ranks;
+mod rates;
 mod sweep;
 mod workloads;
 
@@ -63,8 +64,8 @@ enum Mode {
     Sim,
     /// Times of fourteen other kernels, against the same loops in C with OpenMP, which `cc` compiles
     Further,
-    /// The rate at which all cores copy memory
-    Copy,
+    /// The rates at which the device copies and multiplies
+    Rates,
     /// The times to get a kernel started in a new process, with and without the cache; then the next two
     Overheads,
     /// The times to compile with no cache, once the device has started
@@ -132,7 +133,7 @@ fn run(
         Mode::Gpu => report(device, &workloads, Size::Gpu, form),
         Mode::Sim => report(device, &workloads, Size::Sim, form),
         Mode::Further => further::report(device, names),
-        Mode::Copy => further::report_copy(),
+        Mode::Rates => rates::report(device),
         Mode::Overheads => overheads::report_starts(device, &workloads)
             .and_then(|()| overheads::report_compiles(device, &workloads))
             .and_then(|()| overheads::report_calls(device)),

@@ -294,7 +294,8 @@ fn structs_hold_borrows() {
         (count, image == first)
     }
 
-    for rows in [0, 3, 4, 7] {
+    for rows in [0, 3, 4] {
         agree!(column_sums(&floats(20), &floats(25), rows, &mut sums); sums = floats(5));
     }
+    faults!(column_sums(&floats(20), &floats(25), 7, &mut floats(5)));
 }

@@ -1,10 +1,8 @@
 // The loops of kernels.rs, with OpenMP. Each argument is a word.
 #include <float.h>
 #include <math.h>
-#include <omp.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 void sparse(long rows, const uint32_t *starts, const uint32_t *columns, const float *values, const float *x,
             float *restrict out) {
@@ -152,15 +150,5 @@ void collatz(long count, uint32_t *out) {
         uint32_t steps = 0;
         for (uint64_t n = i + 1; n != 1; steps++) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
         out[i] = steps;
-    }
-}
-
-// For the rate at which this machine copies.
-void copy(long bytes, const char *from, char *to) {
-#pragma omp parallel
-    {
-        long first = bytes * omp_get_thread_num() / omp_get_num_threads();
-        long end = bytes * (omp_get_thread_num() + 1) / omp_get_num_threads();
-        memcpy(to + first, from + first, end - first);
     }
 }

@@ -46,18 +46,6 @@ pub fn report(device: &str, names: &[String]) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The rate of `memcpy` on all cores, counting what it reads and what it writes.
-#[allow(unsafe_code)]
-pub fn report_copy() -> Result<(), Failure> {
-    const BYTES: usize = 1 << 29;
-    let (peer, from, mut to) = (Peer::compile()?, filled(BYTES, |i| i as u8), filled(BYTES, |_| 1_u8));
-    let words = [BYTES, address(&from), to.as_mut_ptr() as usize];
-    // SAFETY: both arrays have so many bytes.
-    let times = (0..ROUNDS * CALLS).map(|_| milliseconds(|| unsafe { peer.call("copy", &words) }));
-    let ms = median(times.collect::<Result<_, _>>()?);
-    Ok(writeln!(stdout(), "copy: {:.1} GB/s", 2e-6 * BYTES as f64 / ms)?)
-}
-
 pub struct Arena {
     device: Device,
     peer: Peer,
