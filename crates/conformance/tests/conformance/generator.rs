@@ -17,7 +17,7 @@ fn a_seed_stands_for_one_case() {
 #[test]
 fn every_operation_occurs() {
     let (mut seen, mut reducers) = (HashSet::new(), HashSet::new());
-    for seed in 0..1500 {
+    for seed in 0..4000 {
         for op in ops(&generate(seed, &Limits { trips: 70, ..Limits::default() })) {
             match op {
                 Op::Parallel(list) => reducers.extend(list.iter().copied()),

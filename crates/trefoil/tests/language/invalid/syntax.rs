@@ -81,8 +81,11 @@ async fn waits() {} //~ `async`; make it a plain function
 #[kernel(fast)] //~ the options of `kernel` are `fast_math` and `instances = N`
 fn misspelled() {}
 
-#[kernel] //~ goes on a function or an `impl`
-struct NoFunction;
+#[kernel]
+struct NoBorrows; //~ is for a struct that holds borrows
+
+#[kernel] //~ goes on a function
+enum NoFunction {}
 
 #[derive(Clone, Copy, Value)]
 enum Shape {
