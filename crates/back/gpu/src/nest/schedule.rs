@@ -293,10 +293,11 @@ impl Situation<'_> {
                 && (differs || !tiling.has_rows())
                 && (members == 1 || can_be_large)
         };
-        let chunk = chunk_for(self.domain);
-        let squares = SQUARES
-            .iter()
-            .flat_map(|&[threads, patch]| [16, 8, 4].map(|batch| Tiling { threads, patch, batch, chunk }));
+        // Only the largest tiles are worth a second kernel.
+        let chunk = |patch: [u32; 2]| if patch == SQUARES[0][1] { chunk_for(self.domain) } else { 1 };
+        let squares = SQUARES.iter().flat_map(|&[threads, patch]| {
+            [16, 8, 4].map(|batch| Tiling { threads, patch, batch, chunk: chunk(patch) })
+        });
         let rows = ROWS.iter().flat_map(|&[threads, patch]| {
             [128, 32, 16].map(|batch| Tiling { threads, patch, batch, chunk: 1 })
         });

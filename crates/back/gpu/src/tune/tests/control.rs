@@ -43,7 +43,7 @@ fn unrolled_loops_take_every_trip_once() {
             b.store(p[0], i, hash[0]);
         });
         let case = Case::new(f, ALL);
-        assert_eq!([Op::For, Op::Binary(Binary::Xor)].map(|op| case.count(op)), [2, 9]);
+        assert_eq!([Op::For, Op::Binary(Binary::Xor)].map(|op| case.count(op)), [2, 17]);
         let (least, most) = (ty.min_int(), ty.max_int());
         for bounds in [[0, 0], [9, 3], [1, 8], [3, 19], [most - 21, most], [least, least + 200]] {
             case.compare(1, &[vec![0; 8]], &bounds.map(|bound| Constant::int(ty, bound)));
@@ -62,7 +62,7 @@ fn a_loop_over_an_array_loads_several_elements_at_once() {
         b.store(p[1], i, sum[0]);
     });
     let case = Case::new(f, ALL);
-    assert_eq!(case.count(ThreadOp::LoadMany(U32, 4)), 2);
+    assert_eq!(case.count(ThreadOp::LoadMany(U32, 4)), 4);
     case.compare(1, &[noise(1, 4 * 21), vec![0; 4]], &[]);
 }
 
