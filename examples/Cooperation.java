@@ -156,7 +156,8 @@ public class Cooperation {
         }
 
         void showProgress(int done) {
-            if (System.console() != null) System.err.printf("round %d of %d%s", done, rounds, done < rounds ? "\r" : "\n");
+            if (System.console() == null) return;
+            System.err.printf("round %d of %d%s", done, rounds, done < rounds ? "\r" : "\n");
         }
 
         /** As SVG. Red is where all defect, and blue where all cooperate. */
