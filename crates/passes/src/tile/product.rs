@@ -59,8 +59,7 @@ impl<'a> Product<'a> {
             |inst: Inst| f[inst].op.is_pure() || matches!(f[inst].op, Op::Load(_) | Op::Check(..) | Op::If);
         let class = |access: Inst| roots.class(f[access].operands[0]);
         let is_load = |&inst: &Inst| matches!(f[inst].op, Op::Load(_));
-        let read_before: HashSet<Value> =
-            within(row_prologue).chain(within(prologue)).filter(is_load).map(class).collect();
+        let read_before: HashSet<Value> = within(prologue).filter(is_load).map(class).collect();
         let is_unseen_store = |inst: Inst| {
             f[inst].op == Op::Store && prologue.contains(&inst) && !read_before.contains(&class(inst))
         };

@@ -168,10 +168,7 @@ impl Lowering<'_> {
     fn joined_in_two(&mut self, mut vectors: Vec<Reg>) -> [Reg; 2] {
         vectors.resize(vectors.len().next_power_of_two().max(2), Reg::zero(vectors[0].ty));
         while vectors.len() > 2 {
-            vectors = vectors
-                .chunks(2)
-                .map(|pair| self.out.shuffle(pair[0], pair[1], 0..2 * pair[0].ty.lanes))
-                .collect();
+            vectors = self.out.join_pairs(&vectors);
         }
         [vectors[0], vectors[1]]
     }

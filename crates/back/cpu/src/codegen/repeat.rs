@@ -133,7 +133,7 @@ impl Lowering<'_> {
     }
 
     /// One scalar, if all lanes agree.
-    pub fn is_before_end(&mut self, of_loop: &InstData, index: &[Reg]) -> Regs {
+    fn is_before_end(&mut self, of_loop: &InstData, index: &[Reg]) -> Regs {
         let (end, ty) = (of_loop.operands[1], self.f.scalar(of_loop.operands[1]));
         let (index, end): (Regs, Regs) = match (index[0].ty.is_vector(), self.uniform(end)) {
             (false, Some(end)) => (index.into(), [end][..].into()),

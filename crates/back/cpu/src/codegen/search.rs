@@ -43,8 +43,6 @@ impl Lowering<'_> {
         if of_loop.op == Op::For {
             // The last trip is left to the loop, whose results come from it.
             let (index, end) = (current[0][0], self.scalar(of_loop.operands[1]));
-            let has_trips = self.is_before_end(of_loop, &[index]);
-            self.out.jump_unless(has_trips[0], found);
             let left = self.out.binary("sub", end, index);
             let left = self.out.resize(left, Ty::WORD.bits(), false);
             let has_room = self.out.compare_bits("ugt", left, lanes);

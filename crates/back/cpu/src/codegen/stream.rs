@@ -78,10 +78,7 @@ impl Lowering<'_> {
         self.out.start(streamed);
         let mut vectors: Vec<Reg> = vectors.iter().map(|&vector| self.out.encode(vector)).collect();
         while !bytes(&vectors[..1]).is_multiple_of(ALIGNMENT) {
-            vectors = vectors
-                .chunks(2)
-                .map(|pair| self.out.shuffle(pair[0], pair[1], 0..2 * pair[0].ty.lanes))
-                .collect();
+            vectors = self.out.join_pairs(&vectors);
         }
         self.stream_all(first, &vectors, class);
         self.out.enter(after);

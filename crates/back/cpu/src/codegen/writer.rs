@@ -206,6 +206,11 @@ impl Writer<'_> {
         }
     }
 
+    /// Half as many vectors, each with the lanes of two neighbours.
+    pub fn join_pairs(&mut self, vectors: &[Reg]) -> Vec<Reg> {
+        vectors.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], 0..2 * pair[0].ty.lanes)).collect()
+    }
+
     pub fn binary(&mut self, op: &str, a: Reg, b: Reg) -> Reg {
         self.value(a.ty, format_args!("{op} {a}, {}", b.name))
     }
