@@ -45,6 +45,11 @@ pub fn normalize(module: &Module, entry: FuncId) -> Result<Function> {
     Ok(f)
 }
 
+/// For a function in core form, in which later passes have made the indices of a local array constant.
+pub fn split_local_arrays(f: &Function) -> Option<Function> {
+    Some(simplify(&ssa::promote_variables(&locals::split_arrays(f)?)))
+}
+
 /// Simplifies a function in SSA, and makes all its reductions explicit.
 fn reduce(f: &Function) -> Result<Function> {
     let mut f = simplify_keeping_updates(f);

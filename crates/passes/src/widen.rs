@@ -16,6 +16,9 @@ const MIN_TRIPS: i128 = 16;
 /// So does one that the call shows to be shorter than this, if the loop around it can take the lanes.
 const MIN_TRIPS_INSIDE: i128 = 24;
 
+/// The same for a loop without results, whose lanes need not be folded together at its end.
+const MIN_TRIPS_OF_MAP_INSIDE: i128 = 6;
+
 /// Accesses up to this many elements apart still share vectors.
 const MAX_DENSE_STRIDE: i128 = 4;
 
@@ -78,10 +81,13 @@ impl Chooser<'_> {
             let choice = match is_parallel {
                 _ if f.contains(body, Op::is_parallel) => None,
                 // The rest of the body would run on one lane, so all its loops must widen, and gain much.
+                true if self.has_only_windows(inst) => None,
                 true => self.best_inside(body).filter(|choice| {
                     let as_it_is: usize =
                         outermost_loops(f, body).into_iter().map(|inner| self.scattered(inner, inst)).sum();
+                    let is_triangle = |(inner, _): &(Inst, _)| self.grows_with(*inner, inst);
                     MIN_GAIN * choice.scattered < as_it_is
+                        || (choice.scattered == 0 && choice.loops.iter().all(is_triangle))
                 }),
                 false => self
                     .best(inst)
@@ -142,6 +148,31 @@ impl Chooser<'_> {
             !is_per_lane && stride.is_none_or(|stride| stride.abs() > MAX_DENSE_STRIDE * bytes)
         };
         self.accesses(within).filter(is_scattered).count()
+    }
+
+    /// Lanes across the parallel loop load whole vectors in those, once its edges are split off.
+    fn has_only_windows(&self, parallel: Inst) -> bool {
+        let (f, body) = (self.f, self.f[parallel].regions[0]);
+        let is_innermost =
+            |&inst: &Inst| f[inst].op.is_loop() && !f.contains(f[inst].regions[0], Op::is_loop);
+        let is_window = |inst: Inst| {
+            // An inclusive range counts from 0, and adds its start.
+            let (index, mut accesses) = (f[body].params[0], self.accesses(inst).peekable());
+            let follows =
+                |access: Inst| self.footprints.follows(&self.footprints.poly(f[access].operands[1]), index);
+            let is_clamped = accesses.peek().is_some() && accesses.all(follows);
+            f[inst].op == Op::For
+                && !self.grows_with(inst, parallel)
+                && (is_clamped || self.footprints.is_window(inst, index))
+        };
+        f.walk(body).filter(is_innermost).all(is_window)
+    }
+
+    /// Whether a loop's end moves with the index of one around it. Lanes across that would each need their own test.
+    fn grows_with(&self, for_loop: Inst, outer: Inst) -> bool {
+        let f = self.f;
+        let [start, end] = [0, 1].map(|at| self.footprints.poly(f[for_loop].operands[at]));
+        (&end - &start).values().any(|value| value == f[f[outer].regions[0]].params[0])
     }
 
     fn trips(&self, for_loop: Inst) -> Option<i128> {
@@ -279,7 +310,9 @@ impl Widener<'_> {
         for &inner in loops {
             let (bounds, new) = (self.rewriter.values(&old[inner].operands[..2]), &mut self.rewriter.new);
             let trips = new.trip_count([bounds[0], bounds[1]]);
-            let own = new.compare_int(Compare::Ge, trips, MIN_TRIPS_INSIDE);
+            let least =
+                if old[inner].results.is_empty() { MIN_TRIPS_OF_MAP_INSIDE } else { MIN_TRIPS_INSIDE };
+            let own = new.compare_int(Compare::Ge, trips, least);
             is_long = new.binary(Binary::Or, is_long, own);
         }
         let versions = [true, false].map(|widens| {

@@ -3,11 +3,20 @@
 
 use crate::Storage;
 use memmap2::MmapMut;
-use std::{alloc::Layout, ptr::NonNull};
+use std::{
+    alloc::Layout,
+    ptr::NonNull,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 use trefoil_ir::{Error, Result};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
+
+/// Processors tell addresses apart by their place in a page first. So elements of one index in several arrays would hold
+/// up each other's accesses, and crowd one set of a cache, if all large blocks started alike.
+const STAGGER: usize = 55 * ALIGNMENT;
+const PAGE: usize = 4096;
 
 /// A block of the host's memory, aligned to 64 bytes.
 pub struct HostBlock {
@@ -29,7 +38,8 @@ impl HostBlock {
     /// Allocates `bytes` zeros.
     pub fn zeroed(bytes: u64) -> Result<Self> {
         if bytes >= Self::LARGE as u64 {
-            return Self::mapped(bytes);
+            static NEXT: AtomicUsize = AtomicUsize::new(0);
+            return Self::mapped_from(NEXT.fetch_add(STAGGER, Ordering::Relaxed) % PAGE, bytes);
         }
         // SAFETY: the layout's size is not zero.
         let start = unsafe { std::alloc::alloc_zeroed(small_layout(bytes as usize)) };
@@ -40,14 +50,18 @@ impl HostBlock {
         })
     }
 
-    /// Allocates `bytes` zeros on pages of their own.
+    /// Allocates `bytes` zeros on pages of their own, from the start of the first.
     pub(crate) fn mapped(bytes: u64) -> Result<Self> {
+        Self::mapped_from(0, bytes)
+    }
+
+    fn mapped_from(offset: usize, bytes: u64) -> Result<Self> {
         let size = isize::try_from(bytes).map_err(|_| refusal(bytes))? as usize;
-        let mut mapping = MmapMut::map_anon(size.max(1)).map_err(|_| refusal(bytes))?;
+        let mut mapping = MmapMut::map_anon(offset + size.max(1)).map_err(|_| refusal(bytes))?;
         // Only a hint: without huge pages the block works all the same.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);
-        Ok(Self { start: NonNull::from(&mut mapping[..]).cast(), size, mapping: Some(mapping) })
+        Ok(Self { start: NonNull::from(&mut mapping[offset..]).cast(), size, mapping: Some(mapping) })
     }
 
     /// Gives the pages of a block that has its own back to the system. It stays valid.
@@ -86,7 +100,7 @@ impl Drop for HostBlock {
     }
 }
 
-// SAFETY: `zeroed` gives zeros, aligned to 64 bytes or a page.
+// SAFETY: `zeroed` gives zeros, aligned to 64 bytes.
 unsafe impl Storage for HostBlock {
     fn size(&self) -> usize {
         self.size

@@ -100,14 +100,15 @@ pub struct Bounds<'a> {
 impl<'a> Bounds<'a> {
     /// Analyses a region.
     pub fn new(f: &'a Function, ranges: &'a Ranges, scope: Region) -> Self {
-        Self::with_edges(f, ranges, scope, |_, _| None)
+        Self::with_edges(f, ranges, (scope, &[]), |_, _| None)
     }
 
-    /// Analyses a region, taking the outcome of each instruction that `decide` settles as given.
+    /// Analyses a region, taking the outcome of each instruction that `decide` settles as given. It is also asked about
+    /// some conditions from outside, which come in order.
     pub fn with_edges(
         f: &'a Function,
         ranges: &'a Ranges,
-        scope: Region,
+        (scope, conditions): (Region, &[Inst]),
         decide: impl Fn(&Self, Inst) -> Option<Edge>,
     ) -> Self {
         let mut bounds = Self {
@@ -118,7 +119,7 @@ impl<'a> Bounds<'a> {
             steps: 0.into(),
             nesting: 0.into(),
         };
-        for inst in f.walk(scope) {
+        for inst in conditions.iter().copied().chain(f.walk(scope)) {
             let &[result] = &f[inst].results[..] else { continue };
             if let Some(edge) = bounds.derive_edge(&f[inst]).or_else(|| decide(&bounds, inst)) {
                 bounds.edges.insert(result, edge);

@@ -13,6 +13,9 @@ const FAR: i128 = 1 << 30;
 /// How many `min`s are taken apart, each of which doubles the cases.
 const MAX_CASE_DEPTH: u32 = 5;
 
+/// How many polynomials are searched for clamps.
+const MAX_CLAMPED: usize = 12;
+
 /// The bytes that iteration `i` may touch: from `stride * i + first` to `stride * i + last`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -51,6 +54,37 @@ impl<'a> Footprints<'a> {
             })?;
             Some(&sum + &product)
         })
+    }
+
+    /// A value's polynomial, and those of the operands of each `min` and `max` in it.
+    pub fn clamped(&self, value: Value) -> Vec<Poly> {
+        let (mut all, mut next) = (vec![self.poly(value)], 0);
+        while next < all.len().min(MAX_CLAMPED) {
+            let operands: Vec<Value> =
+                all[next].values().flat_map(|atom| self.clamp_operands(atom)).copied().collect();
+            all.extend(operands.into_iter().map(|operand| self.poly(operand)));
+            next += 1;
+        }
+        all
+    }
+
+    /// Whether a polynomial goes up by one with an index, except where it is clamped.
+    pub fn follows(&self, poly: &Poly, index: Value) -> bool {
+        let rises_with = |poly: &Poly, atom: Value| poly.split(atom).0.as_constant() == Some(1);
+        let is_index = |atom: Value| self.clamped(atom).iter().any(|poly| rises_with(poly, index));
+        poly.values().any(|atom| rises_with(poly, atom) && is_index(atom))
+    }
+
+    /// Whether both bounds of a loop follow an index, as in `i - radius..i + radius`.
+    pub fn is_window(&self, of_loop: Inst, index: Value) -> bool {
+        self.f[of_loop].operands[..2].iter().all(|&bound| self.follows(&self.poly(bound), index))
+    }
+
+    fn clamp_operands(&self, atom: Value) -> &[Value] {
+        match self.f.expression(atom) {
+            Some((Op::Binary(Binary::Min | Binary::Max), both)) => both,
+            _ => &[],
+        }
     }
 
     /// The offset in bytes of an access.

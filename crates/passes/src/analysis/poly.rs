@@ -54,6 +54,17 @@ impl Poly {
         self.0.iter().map(|(atoms, &coefficient)| (&atoms[..], coefficient))
     }
 
+    /// The sum of the terms whose atoms pass a test.
+    pub fn terms_where(&self, test: impl Fn(&[Atom]) -> bool) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(atoms, _)| test(atoms))
+                .map(|(atoms, &factor)| (atoms.clone(), factor))
+                .collect(),
+        )
+    }
+
     /// The values that occur as atoms, with repeats.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.0

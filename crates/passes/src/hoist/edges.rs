@@ -2,12 +2,16 @@
 //!
 //! This is a guess, from the shape of the operands. The guard then finds where it is right.
 
+use super::halo::Halo;
 use crate::analysis::{Bounds, Claim, Edge, Footprints, Poly};
-use std::collections::HashSet;
-use trefoil_ir::{Binary, Compare, Function, Inst, Op, Value};
+use std::collections::BTreeSet;
+use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Value};
 
 /// An edge is at most this many iterations wide, beside the reach of inner loops.
 const MAX_WIDTH: i128 = 32;
+
+/// No number that a guard lets pass is greater.
+const HUGE: i128 = 1 << 60;
 
 pub(super) struct Edges<'a> {
     f: &'a Function,
@@ -16,26 +20,22 @@ pub(super) struct Edges<'a> {
     start: Poly,
     /// The loop's end, and what that is the lesser or greater of.
     ends: Vec<Poly>,
-    /// The indices of inner loops, and what their bounds are made of: a filter's radius, say.
-    halo: HashSet<Value>,
+    /// Whether the end is a quotient, as for the rows of a flat index.
+    counts_rows: bool,
+    halo: Halo<'a>,
 }
 
 impl<'a> Edges<'a> {
-    pub fn new(f: &'a Function, footprints: &'a Footprints<'a>, of_loop: Inst) -> Self {
+    /// For the tests in `scope`, which is the loop's body or lies inside or around it.
+    pub fn new(f: &'a Function, footprints: &'a Footprints<'a>, of_loop: Inst, scope: Region) -> Self {
         let body = f[of_loop].regions[0];
         let index = f[body].params[0];
         let start = footprints.poly(f[of_loop].operands[0]);
         let ends = likely_values(f, footprints, f[of_loop].operands[1], 3);
-        let is_long = |value| value == index || ends.iter().flat_map(Poly::values).any(|size| size == value);
-        let mut halo = HashSet::new();
-        for inner in f.walk(body).map(|inst| &f[inst]).filter(|inst| inst.op == Op::For) {
-            let bounds = [0, 1].map(|end| footprints.poly(inner.operands[end]));
-            let values: Vec<Value> = bounds.iter().flat_map(Poly::values).collect();
-            if !values.iter().any(|&value| is_long(value)) {
-                halo.extend(values.into_iter().chain([f[inner.regions[0]].params[0]]));
-            }
-        }
-        Self { f, footprints, index, start, ends, halo }
+        let halo = Halo::new(f, footprints, scope, index, &ends);
+        let is_quotient = |value| matches!(f.expression(value), Some((Op::Binary(Binary::Div), &[_, width])) if f.constant(width).is_none());
+        let counts_rows = ends.iter().flat_map(Poly::values).any(is_quotient);
+        Self { f, footprints, index, start, ends, counts_rows, halo }
     }
 
     /// What an instruction comes to away from the edges, if it looks like a test for one.
@@ -65,7 +65,13 @@ impl<'a> Edges<'a> {
 
     /// A value away from the edges found so far, in terms that compare with the loop's ends.
     fn poly(&self, bounds: &Bounds, value: Value) -> Option<Poly> {
-        self.footprints.expand(&bounds.exact(value).poly)
+        let expanded = |value| self.footprints.expand(&bounds.exact(value).poly);
+        let poly = expanded(value)?;
+        let windows: BTreeSet<Value> =
+            poly.values().filter(|own| self.halo.window_starts.contains_key(own)).collect();
+        windows.into_iter().try_fold(poly, |poly, own| {
+            Some(&poly + &poly.split(own).0.times(&expanded(self.halo.window_starts[&own])?)?)
+        })
     }
 
     /// `(i + 1) % n` is mostly its dividend, and `(i + n - 1) % n` is `n` less.
@@ -91,11 +97,15 @@ impl<'a> Edges<'a> {
         let step = slope.as_constant().filter(|&step| step != 0)?;
         let is_near_zero = |end: &Poly| {
             let at_end = &slope.times(end)? + &rest;
-            let is_halo = |value| with_halo && self.halo.contains(&value);
+            let is_halo = |value| with_halo && self.halo.has(value);
             Some(at_end.constant_term().abs() <= MAX_WIDTH * step.abs() && at_end.values().all(is_halo))
         };
         let at_start = is_near_zero(&self.start)?;
         let at_end = self.ends.iter().any(|end| is_near_zero(end) == Some(true));
+        // The rows of a flat index end at a quotient, while a test names their number.
+        let is_height =
+            |size: Value| self.f.params().contains(&size) && is_near_zero(&size.into()) == Some(true);
+        let at_end = at_end || (self.counts_rows && !at_start && rest.values().any(is_height));
         (at_start != at_end).then_some(at_start == (step > 0))
     }
 }
@@ -115,4 +125,49 @@ fn likely_values(f: &Function, footprints: &Footprints, value: Value, depth: u32
     }
     values.push(poly);
     values
+}
+
+/// What an instruction comes to in all iterations of any sensible call. Inclusive ranges bring these.
+pub(super) fn foregone(
+    f: &Function,
+    bounds: &Bounds,
+    range_tests: &BTreeSet<Value>,
+    inst: Inst,
+) -> Option<Edge> {
+    let &[a, b] = &f[inst].operands[..] else { return None };
+    if f.ty(a).is_array() || !f.scalar(a).is_int() {
+        return None;
+    }
+    match f[inst].op {
+        Op::Binary(Binary::Min) if f.int_constant(b)? > HUGE => {
+            let Claim { poly, needs } = bounds.exact(a);
+            Some(Edge { outcome: true, needs: Claim { poly: -&poly + HUGE, needs }.into_needs() })
+        }
+        Op::Compare(Compare::Le) => {
+            let slack = bounds.slack(Compare::Le, a, b)?;
+            // Only wrapping could change a constant's sign.
+            let is_likely = slack
+                .poly
+                .as_constant()
+                .map_or(range_tests.contains(&f[inst].results[0]), |slack| slack >= 0);
+            is_likely.then(|| Edge { outcome: true, needs: slack.into_needs() })
+        }
+        _ => None,
+    }
+}
+
+/// The tests in front of the loops over inclusive ranges: `if first <= last { for _ in 0..last - first + 1 }`.
+pub(super) fn range_tests(f: &Function, footprints: &Footprints, scope: Region) -> BTreeSet<Value> {
+    let test_of = |inst: Inst| {
+        let branch = &f[f[f[inst].parent].owner.filter(|&owner| f[owner].op == Op::If)?];
+        let (Op::Compare(Compare::Le), &[first, last]) = f.expression(branch.operands[0])? else {
+            return None;
+        };
+        let length = &footprints.poly(last) - &footprints.poly(first);
+        let is_length = |trips: &Poly| matches!((trips - &length).as_constant(), Some(0 | 1));
+        let is_test = branch.regions[0] == f[inst].parent
+            && footprints.clamped(f[inst].operands[1]).iter().any(is_length);
+        is_test.then_some(branch.operands[0])
+    };
+    f.walk(scope).filter(|&inst| f[inst].op == Op::For).filter_map(test_of).collect()
 }

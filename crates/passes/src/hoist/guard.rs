@@ -32,13 +32,18 @@ pub(super) fn interior(
     let old = rewriter.old;
     let indices: Vec<Value> = loops.iter().map(|&inst| old[old[inst].regions[0]].params[0]).collect();
     let passes = rewriter.new.literal(true);
+    let is_signed = |value: Value| old.scalar(value).is_signed();
+    let is_evident = |condition: &Poly| {
+        let is_natural = |atom: &Atom| matches!(*atom, Atom::Value(value) if !is_signed(value));
+        condition.terms().all(|(atoms, factor)| factor > 0 && atoms.iter().all(is_natural))
+    };
     let mut guard = Guard { rewriter, passes, atoms: HashMap::new() };
     let whole: Vec<[Value; 2]> = loops
         .iter()
         .map(|&inst| [0, 1].map(|end| guard.atom(&Atom::Value(old[inst].operands[end]))))
         .collect();
     let (mut faces, mut at_corners) = (whole.clone(), Vec::new());
-    for condition in strictest(conditions) {
+    for condition in strictest(conditions).filter(|condition| !is_evident(condition)) {
         let face = indices.iter().zip(&mut faces).find_map(|(&index, face)| {
             let (step, rest) = condition.split(index);
             let step = step.as_constant().filter(|&step| step != 0)?;
@@ -78,24 +83,8 @@ fn strictest(conditions: &BTreeSet<Poly>) -> impl Iterator<Item = Poly> {
     least.into_iter().map(|(varying, constant)| varying + constant)
 }
 
-/// Emits a polynomial of plain values in one integer type.
-pub(super) fn wrapping(rewriter: &mut Rewriter, poly: &Poly, ty: Scalar) -> Value {
-    let mut sum = rewriter.new.int(ty, 0);
-    for (atoms, factor) in in_order_of_definition(poly) {
-        let mut product = rewriter.new.int(ty, factor);
-        for atom in atoms {
-            let &Atom::Value(value) = atom else { unreachable!("only bounds hold other atoms") };
-            let value = rewriter.value(value);
-            let value = rewriter.new.cast(ty, value);
-            product = rewriter.new.binary(Binary::Mul, value, product);
-        }
-        sum = rewriter.new.binary(Binary::Add, sum, product);
-    }
-    sum
-}
-
 /// Early values first, so that the first terms of a sum can leave inner loops.
-fn in_order_of_definition(poly: &Poly) -> Vec<(&[Atom], i128)> {
+pub(super) fn in_order_of_definition(poly: &Poly) -> Vec<(&[Atom], i128)> {
     let mut terms: Vec<_> = poly.terms().collect();
     terms.sort_by_key(|(atoms, _)| atoms.last());
     terms
@@ -116,7 +105,12 @@ impl Guard<'_, '_> {
 
     /// Keeps `low..high` to the indices at which `step * index + rest` is not negative.
     fn move_face(&mut self, [low, high]: &mut [Value; 2], step: i128, rest: &Poly) {
+        // The index and each product are known to be small, once they have been worked out.
+        let is_far = rest.constant_term() >= (step.abs() + rest.terms().count() as i128) * MAX_PRODUCT;
         let rest = self.poly(rest);
+        if is_far {
+            return;
+        }
         let steps = self.floor_divide(rest, step.abs());
         let new = &mut self.rewriter.new;
         if step > 0 {

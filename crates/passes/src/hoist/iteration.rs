@@ -19,6 +19,8 @@ pub struct Interior {
     pub iteration: Function,
     /// Whether the interior is likely to leave out iterations that do not fault.
     pub has_edges: bool,
+    /// The parameters of which it may load, within their lengths, what the nest would not.
+    pub loaded_idly: Vec<usize>,
 }
 
 impl Interior {
@@ -35,6 +37,9 @@ impl Interior {
             guard: simplify(&ahead.new.finish(&bounds)),
             iteration: finish(rewriter, &terms),
             has_edges: proof.has_edges,
+            loaded_idly: (0..nest.params().len())
+                .filter(|&at| proof.loaded_idly.contains(&nest.params()[at]))
+                .collect(),
         })
     }
 }

@@ -4,9 +4,12 @@
 //! none of the hoisted checks, and in which no clamp or test for an edge bites. Those run a version
 //! of the body without them. The rest run the body as it was, so a guard never reports anything.
 
+mod caveats;
 mod edges;
 mod guard;
+mod halo;
 mod iteration;
+mod loads;
 mod proof;
 mod unchecked;
 

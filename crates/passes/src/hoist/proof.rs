@@ -1,15 +1,22 @@
 //! What a loop's body can do without, and the conditions under which it can.
 
-use super::{edges::Edges, guard};
+use super::{
+    caveats::{Branches, Caveats, MAX_LOGIC_DEPTH, outer_conditions},
+    edges::{Edges, foregone, range_tests},
+    guard,
+};
 use crate::analysis::{Bounds, Edge, Footprints, Poly, Ranges, Terms};
-use std::collections::{BTreeSet, HashMap, HashSet};
-use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewriter, Scalar, Unary, Value};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap, HashSet},
+};
+use trefoil_ir::{Binary, Compare, Definition, Function, Inst, Op, Region, Rewriter, Scalar, Value};
 
 /// A guard with more conditions would cost more than the checks in a short loop.
 const MAX_CONDITIONS: usize = 400;
 
-/// How far a condition is taken apart into `&` and `|`.
-const MAX_LOGIC_DEPTH: u32 = 6;
+/// The edges of so many parallel loops around a proof's own count too, as the first and last rows of an image do.
+const MAX_OUTER_LOOPS: usize = 2;
 
 /// The simpler version of the body of one parallel loop, or of several that make a box.
 pub(crate) struct Proof {
@@ -18,17 +25,29 @@ pub(crate) struct Proof {
     /// None may be negative. Each is linear in each index.
     conditions: BTreeSet<Poly>,
     changes: HashMap<Inst, Change>,
+    /// For an inner loop, the loads that give the same on each trip, and may run before it though it branches or checks.
+    pub(super) early_loads: HashMap<Inst, Vec<Inst>>,
+    /// The arrays of which the simpler version may load more than the body does.
+    pub(super) loaded_idly: HashSet<Value>,
     /// Whether the simpler version can still fault.
     pub keeps_checks: bool,
     /// Whether it leaves out iterations that do not fault.
     pub has_edges: bool,
     /// The tests that it takes for edges.
-    edge_tests: Vec<Inst>,
+    edge_tests: Vec<Value>,
 }
 
 pub(super) enum Change {
     Drop,
+    /// Of a condition, or of that of a branch.
     Truth(bool),
+    /// A loop over a window counts from 0 to `trips`, which is the same in all iterations, and adds `start`.
+    Window {
+        start: Poly,
+        trips: Poly,
+    },
+    /// A branch becomes selects.
+    BothArms,
     /// Arithmetic in the result's type, on values that the instruction comes after.
     Number(Poly),
     /// The same operation, on operands that fit an `i32` and are not negative.
@@ -40,20 +59,40 @@ impl Proof {
     pub fn new(f: &Function, ranges: &Ranges, footprints: &Footprints, loops: &[Inst]) -> Self {
         let indices: Vec<Value> = loops.iter().map(|&inst| f[f[inst].regions[0]].params[0]).collect();
         let terms = Terms { outside: f[loops[0]].regions[0], indices: &indices };
-        let edges: Vec<Edges> = loops.iter().map(|&inst| Edges::new(f, footprints, inst)).collect();
-        let bounds = Bounds::with_edges(f, ranges, terms.outside, |bounds, inst| {
-            let mut guesses = edges.iter().filter_map(|edges| edges.guess(bounds, inst));
-            guesses.find(|edge| solve(bounds, terms, &edge.needs).is_some())
+        // The guard of a single innermost loop may run for each row of an outer one.
+        let tries_corners = loops.len() > 1 || f.contains(terms.outside, Op::is_parallel);
+        let edges_of = |inst: Inst| Edges::new(f, footprints, inst, terms.outside);
+        let around = f.ancestors(f[loops[0]].parent).filter_map(|region| f[region].owner);
+        let around = around.filter(|&inst| f[inst].op.is_parallel()).take(MAX_OUTER_LOOPS);
+        let edges: Vec<Edges> = loops.iter().copied().chain(around).map(edges_of).collect();
+        let (outer, range_tests) =
+            (outer_conditions(f, terms.outside), range_tests(f, footprints, terms.outside));
+        let bounds = Bounds::with_edges(f, ranges, (terms.outside, &outer), |bounds, inst| {
+            // A row's clamp is the same in all its columns, so it costs little and is better left.
+            let asked = if matches!(f[inst].op, Op::Compare(_)) { &edges } else { &edges[..loops.len()] };
+            let guesses = asked.iter().filter_map(|edges| edges.guess(bounds, inst));
+            let mut guesses = foregone(f, bounds, &range_tests, inst).into_iter().chain(guesses);
+            guesses.find(|edge| solve(bounds, terms, tries_corners, &edge.needs).is_some())
         });
         let proof = Self {
             loops: loops.into(),
             conditions: BTreeSet::new(),
             changes: HashMap::new(),
+            early_loads: HashMap::new(),
+            loaded_idly: HashSet::new(),
             keeps_checks: false,
             has_edges: false,
             edge_tests: Vec::new(),
         };
-        let mut prover = Prover { f, bounds, terms, proof, seen: HashSet::new() };
+        let mut prover = Prover {
+            f,
+            bounds,
+            terms,
+            tries_corners,
+            proof,
+            seen: HashSet::new(),
+            unwritten: OnceCell::new(),
+        };
         prover.region(terms.outside, &Caveats::default());
         prover.proof
     }
@@ -82,11 +121,21 @@ impl Proof {
                 matter.extend(&inst.operands);
             }
         }
-        self.edge_tests.iter().all(|&test| !matter.contains(&f[test].results[0]))
+        self.edge_tests.iter().all(|test| !matter.contains(test))
     }
 
     pub(super) fn change(&self, inst: Inst) -> Option<&Change> {
         self.changes.get(&inst)
+    }
+
+    /// Whether a value is the index of a loop over a window.
+    pub(super) fn is_in_window(&self, f: &Function, value: Value) -> bool {
+        let Definition::Param(region, 0) = f[value].definition else { return false };
+        matches!(f[region].owner.and_then(|owner| self.change(owner)), Some(Change::Window { .. }))
+    }
+
+    pub(super) fn loads_ahead_of(&self, inst: Inst) -> &[Inst] {
+        self.early_loads.get(&inst).map_or(&[], Vec::as_slice)
     }
 
     /// Emits the guard, and returns for each loop the start and end of the iterations that the proof holds for.
@@ -96,10 +145,14 @@ impl Proof {
 }
 
 /// Conditions that a guard can test, from which `needs` follow.
-fn solve(bounds: &Bounds, terms: Terms, needs: &BTreeSet<Poly>) -> Option<BTreeSet<Poly>> {
+fn solve(
+    bounds: &Bounds,
+    terms: Terms,
+    tries_corners: bool,
+    needs: &BTreeSet<Poly>,
+) -> Option<BTreeSet<Poly>> {
     let is_testable = |condition: &Poly| match *terms.indices {
-        // Such a guard may run for each row of an outer loop, so it tries no corners.
-        [index] => condition.split(index).0.as_constant().is_some(),
+        [index] if !tries_corners => condition.split(index).0.as_constant().is_some(),
         _ => terms.indices.iter().all(|&index| condition.split(index).0.values().all(|value| value != index)),
     };
     let (testable, others): (BTreeSet<Poly>, BTreeSet<Poly>) =
@@ -108,23 +161,16 @@ fn solve(bounds: &Bounds, terms: Terms, needs: &BTreeSet<Poly>) -> Option<BTreeS
     conditions.iter().all(guard::can_evaluate).then_some(conditions)
 }
 
-/// What the branches around a check may protect it from. Hoisting such a check would be right,
-/// but its guard would likely fail, and take the gain of all the others with it.
-#[derive(Clone, Default)]
-struct Caveats {
-    /// A branch depends on an argument, as in `if has_bias`.
-    everything: bool,
-    /// The values that branches compare.
-    tested: Vec<Value>,
-}
-
-struct Prover<'a> {
-    f: &'a Function,
-    bounds: Bounds<'a>,
-    terms: Terms<'a>,
-    proof: Proof,
+pub(super) struct Prover<'a> {
+    pub f: &'a Function,
+    pub bounds: Bounds<'a>,
+    pub terms: Terms<'a>,
+    tries_corners: bool,
+    pub proof: Proof,
     /// The parts of indices that have been searched for casts.
     seen: HashSet<Value>,
+    /// The arrays that no iteration of any parallel loop around writes, once that is asked.
+    pub unwritten: OnceCell<HashSet<Value>>,
 }
 
 impl Prover<'_> {
@@ -139,16 +185,17 @@ impl Prover<'_> {
                         needs.is_some_and(|needs| self.try_change(inst, Change::Drop, &needs, caveats));
                     self.proof.keeps_checks |= !is_dropped;
                 }
-                Op::If => match self.settled(data.operands[0]) {
-                    Some(holds) => self.region(data.regions[usize::from(!holds)], caveats),
-                    None => {
-                        let mut caveats = caveats.clone();
-                        self.add_caveats(data.operands[0], &mut caveats, MAX_LOGIC_DEPTH);
-                        data.regions.iter().for_each(|&arm| self.region(arm, &caveats));
+                Op::If => self.branch(inst, caveats),
+                _ if data.op.is_loop() => {
+                    self.count_from_zero(inst, caveats);
+                    self.region(data.regions[0], caveats);
+                }
+                _ if data.op.is_access() => {
+                    self.widen_index(data.operands[1], caveats);
+                    if matches!(data.op, Op::Load(_)) {
+                        self.load_early(inst, caveats);
                     }
-                },
-                _ if data.op.is_loop() => self.region(data.regions[0], caveats),
-                _ if data.op.is_access() => self.widen_index(data.operands[1], caveats),
+                }
                 _ if data.op.is_pure() => match self.bounds.edge(data.results[0]).cloned() {
                     Some(edge) => self.settle_edge(inst, &edge),
                     None => self.narrow(inst, caveats),
@@ -158,29 +205,77 @@ impl Prover<'_> {
         }
     }
 
-    fn try_change(&mut self, inst: Inst, change: Change, needs: &BTreeSet<Poly>, caveats: &Caveats) -> bool {
-        let is_protected =
-            caveats.everything || needs.iter().flat_map(Poly::values).any(|v| caveats.tested.contains(&v));
-        let conditions = (!is_protected).then(|| solve(&self.bounds, self.terms, needs)).flatten();
-        let Some(conditions) = conditions.filter(|_| self.proof.conditions.len() < MAX_CONDITIONS) else {
-            return false;
-        };
-        self.proof.conditions.extend(conditions);
-        self.proof.changes.insert(inst, change);
-        true
+    fn branch(&mut self, inst: Inst, caveats: &Caveats) {
+        let (f, condition) = (self.f, self.f[inst].operands[0]);
+        let edge = self.bounds.edge(condition).cloned();
+        if let Some(edge) =
+            edge.filter(|edge| self.settle(inst, condition, Change::Truth(edge.outcome), edge))
+        {
+            return self.region(f[inst].regions[usize::from(!edge.outcome)], caveats);
+        }
+        for (&arm, holds) in f[inst].regions.iter().zip([true, false]) {
+            let mut caveats = caveats.clone();
+            let branches = Branches { f, bounds: &self.bounds, scope: self.terms.outside };
+            branches.add_caveats(&mut caveats, condition, holds, MAX_LOGIC_DEPTH);
+            self.region(arm, &caveats);
+        }
+        self.run_both_arms(inst, caveats);
     }
 
-    fn settled(&self, condition: Value) -> Option<bool> {
-        let trefoil_ir::Definition::Result(inst, _) = self.f[condition].definition else { return None };
-        if let Change::Truth(holds) = self.proof.changes.get(&inst)? { Some(*holds) } else { None }
+    /// Adds to the guard what makes `needs` hold, if it can.
+    pub fn require(&mut self, needs: &BTreeSet<Poly>, caveats: &Caveats) -> bool {
+        let may_try = !caveats.protect(needs) && self.proof.conditions.len() < MAX_CONDITIONS;
+        let conditions =
+            may_try.then(|| solve(&self.bounds, self.terms, self.tries_corners, needs)).flatten();
+        conditions.map(|conditions| self.proof.conditions.extend(conditions)).is_some()
     }
 
-    /// Vector units and GPUs are slow to divide 64-bit integers, and to turn them into floats.
+    pub fn try_change(
+        &mut self,
+        inst: Inst,
+        change: Change,
+        needs: &BTreeSet<Poly>,
+        caveats: &Caveats,
+    ) -> bool {
+        let holds = self.require(needs, caveats);
+        self.proof.changes.extend(holds.then_some((inst, change)));
+        holds
+    }
+
+    fn settle(&mut self, inst: Inst, test: Value, change: Change, edge: &Edge) -> bool {
+        let is_settled = self.try_change(inst, change, &edge.needs, &Caveats::default());
+        self.proof.has_edges |= is_settled;
+        self.proof.edge_tests.extend(is_settled.then_some(test));
+        is_settled
+    }
+
+    /// Lanes can then run the loop in step.
+    fn count_from_zero(&mut self, inst: Inst, caveats: &Caveats) {
+        let (f, scope) = (self.f, self.terms.outside);
+        if f[inst].op != Op::For || !f.is_defined_in(f[inst].operands[0], scope) {
+            return;
+        }
+        let [start, end] = [0, 1].map(|at| self.bounds.exact(f[inst].operands[at]));
+        let trips = &end.poly - &start.poly;
+        let moves = start.poly.values().any(|value| self.terms.indices.contains(&value));
+        if moves && trips.values().all(|value| !f.is_defined_in(value, scope)) {
+            self.try_change(
+                inst,
+                Change::Window { start: start.poly, trips },
+                &(&start.needs | &end.needs),
+                caveats,
+            );
+        }
+    }
+
+    /// Vector units and GPUs are slow to divide 64-bit integers, to compare them, and to turn them into floats.
     fn narrow(&mut self, inst: Inst, caveats: &Caveats) {
         let (f, data) = (self.f, &self.f[inst]);
         let is_slow = match data.op {
             Op::Cast(to) => to.is_float(),
             Op::Binary(op) => matches!(op, Binary::Div | Binary::Rem),
+            // Any other number may well be large.
+            Op::Compare(_) => data.operands.iter().all(|&operand| self.bounds.loop_bounds(operand).is_some()),
             _ => false,
         };
         if !is_slow || !matches!(f.scalar(data.operands[0]), Scalar::I64 | Scalar::U64) {
@@ -207,9 +302,7 @@ impl Prover<'_> {
             (Op::Binary(Binary::Rem), false) => Change::Number(&operand(0) - &operand(1)),
             (_, false) => Change::Number(operand(1)),
         };
-        let is_settled = self.try_change(inst, change, &edge.needs, &Caveats::default());
-        self.proof.has_edges |= is_settled;
-        self.proof.edge_tests.extend(is_settled.then_some(inst));
+        self.settle(inst, data.results[0], change, edge);
     }
 
     /// Moves the widening casts in an index inside its arithmetic, which the guard proves not to
@@ -217,7 +310,7 @@ impl Prover<'_> {
     fn widen_index(&mut self, index: Value, caveats: &Caveats) {
         let (f, mut pending) = (self.f, vec![index]);
         while let Some(value) = pending.pop() {
-            let trefoil_ir::Definition::Result(inst, _) = f[value].definition else { continue };
+            let Definition::Result(inst, _) = f[value].definition else { continue };
             let data = &f[inst];
             if !data.op.is_pure() || !f.is_defined_in(value, self.terms.outside) || !self.seen.insert(value) {
                 continue;
@@ -226,7 +319,8 @@ impl Prover<'_> {
                 Op::Cast(to) if to.is_int() && f.scalar(data.operands[0]).bits() < to.bits() => {
                     let source = self.bounds.exact(data.operands[0]);
                     let moves = source.poly.values().any(|value| self.terms.indices.contains(&value));
-                    if moves && source.poly.as_value().is_none() {
+                    let slides = source.poly.values().any(|value| self.proof.is_in_window(f, value));
+                    if slides || (moves && source.poly.as_value().is_none()) {
                         // A branch may well keep an unsigned index from going below 0. A signed one may go there.
                         let caveats = if f.scalar(data.operands[0]).is_signed() {
                             &Caveats::default()
@@ -260,41 +354,13 @@ impl Prover<'_> {
             Op::Binary(Binary::Or) => [a, b]
                 .into_iter()
                 .filter_map(part)
-                .find(|needs| solve(&self.bounds, self.terms, needs).is_some()),
+                .find(|needs| solve(&self.bounds, self.terms, self.tries_corners, needs).is_some()),
             // A divisor is likely to be positive.
             Op::Compare(Compare::Ne) if f.int_constant(b).is_some_and(|constant| constant <= 0) => {
                 Some(self.bounds.slack(Compare::Gt, a, b)?.into_needs())
             }
             Op::Compare(op) if f.scalar(a).is_int() => Some(self.bounds.slack(op, a, b)?.into_needs()),
             _ => None,
-        }
-    }
-
-    fn add_caveats(&self, condition: Value, caveats: &mut Caveats, depth: u32) {
-        let f = self.f;
-        let Some(inst) = f.producer(condition).filter(|_| f.is_defined_in(condition, self.terms.outside))
-        else {
-            caveats.everything |= !f.is_defined_in(condition, self.terms.outside);
-            return;
-        };
-        match inst.op {
-            Op::Compare(_) if f.scalar(inst.operands[0]).is_int() => {
-                for &operand in &inst.operands {
-                    let poly = self.bounds.exact(operand).poly;
-                    caveats
-                        .tested
-                        .extend(poly.values().filter(|&value| f.is_defined_in(value, self.terms.outside)));
-                }
-            }
-            Op::Binary(_) | Op::Unary(Unary::Not) | Op::If if depth > 0 => {
-                let yields = inst.regions.iter().flat_map(|&arm| &f[arm].yields);
-                let is_condition =
-                    |&&part: &&Value| f.ty(part) == Scalar::Bool.into() && f.constant(part).is_none();
-                for &part in inst.operands.iter().chain(yields).filter(is_condition).take(3) {
-                    self.add_caveats(part, caveats, depth - 1);
-                }
-            }
-            _ => {}
         }
     }
 }

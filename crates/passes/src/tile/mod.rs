@@ -1,42 +1,63 @@
 //! Runs several rows of a nest of two parallel loops in one body, so that they share loads.
 //!
 //! In a matrix product, every row reads the same elements of the right operand. A tile of rows
-//! reads them once. In a transposition, neighbouring rows share cache lines. Lanes, which run across the columns, make the other axis of the tile.
+//! reads them once. In a stencil, neighbouring rows read mostly the same elements, and in a transposition the same cache
+//! lines. Lanes, which run across the columns, make the other axis of the tile.
 
-mod jam;
+mod hasten;
+
 mod pack;
 mod product;
+mod stencil;
 
+pub use hasten::hasten;
 pub use pack::{Blocking, pack};
 
 use crate::{
     analysis::{Footprints, Ranges, size},
-    hoist::Proof,
+    hoist::{Proof, Unchecked},
+    jam::{Jam, Weave},
 };
-use jam::Jam;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Value, Values};
 
 /// The copies of a larger body would not fit the registers.
 const MAX_BODY: usize = 80;
 
+/// Those of a stencil share most of theirs.
+const MAX_STENCIL_BODY: usize = 320;
+const STENCIL_ROWS: usize = 2;
+
 const MAX_ROWS: usize = 16;
 const LINE_BYTES: usize = 64;
 
-/// Tiles by `rows` where that saves loads. The function must be simplified. Simplify afterwards.
-pub fn tile(f: &Function, rows: usize) -> Function {
+/// Tiles by about `rows` where that saves loads, if anywhere. The function must be simplified. Simplify afterwards.
+pub fn tile(f: &Function, rows: usize) -> Option<Function> {
+    let is_nest = |&inst: &Inst| f[inst].op.is_parallel() && f.contains(f[inst].regions[0], Op::is_parallel);
+    let nests = Some(Vec::from_iter(f.walk(f.body).filter(is_nest))).filter(|nests| !nests.is_empty())?;
     let ranges = Ranges::new(f);
-    Tiler { rewriter: Rewriter::new(f), ranges: &ranges, footprints: &Footprints::new(f, &ranges), rows }
-        .run()
+    let footprints = Footprints::new(f, &ranges);
+    let with_tile = |inst: Inst| {
+        let (shared, height) = shared_loops(f, &footprints, inst, rows)?;
+        // Rows that run in step would report their faults out of order.
+        let proof = Some(Proof::new(f, &ranges, &footprints, &[inst])).filter(|proof| !proof.keeps_checks)?;
+        Some((inst, Tile { shared, height, proof }))
+    };
+    let tiles: HashMap<_, _> = nests.into_iter().filter_map(with_tile).collect();
+    (!tiles.is_empty()).then(|| Tiler { rewriter: Rewriter::new(f), tiles: &tiles }.run())
+}
+
+struct Tile {
+    /// The loops that all its rows run in step.
+    shared: HashSet<Inst>,
+    height: usize,
+    proof: Proof,
 }
 
 struct Tiler<'a> {
     rewriter: Rewriter<'a>,
-
-    ranges: &'a Ranges,
-    footprints: &'a Footprints<'a>,
-    rows: usize,
+    tiles: &'a HashMap<Inst, Tile>,
 }
 
 impl<'a> Rewrite<'a> for Tiler<'a> {
@@ -47,15 +68,8 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
     fn inst(&mut self, inst: Inst) {
         let old = self.rewriter.old;
 
-        let Some((shared, height)) = shared_loops(old, self.footprints, inst, self.rows) else {
-            return self.copy(inst);
-        };
-        // Rows that run in step would report their faults out of order.
-        let proof = Proof::new(old, self.ranges, self.footprints, &[inst]);
-        if proof.keeps_checks {
-            return self.copy(inst);
-        }
-        let (body, rewriter, rows) = (old[inst].regions[0], &mut self.rewriter, height as i128);
+        let Some(Tile { shared, height, proof }) = self.tiles.get(&inst) else { return self.copy(inst) };
+        let (body, rewriter, rows) = (old[inst].regions[0], &mut self.rewriter, *height as i128);
 
         let (bounds, ty) = (rewriter.values(&old[inst].operands), old.scalar(old[inst].operands[0]));
         let interior = proof.interior(rewriter)[0];
@@ -78,7 +92,8 @@ impl<'a> Rewrite<'a> for Tiler<'a> {
         new.begin(&[]);
         let indices: Vec<Values> =
             (0..rows).map(|row| [new.binary_int(Binary::Add, first, row)][..].into()).collect();
-        Jam::new(rewriter, &proof, rows as usize).splice(body, &indices, &shared);
+        let mut jam = Jam::new(old, rewriter.bindings(), rows as usize);
+        jam.splice(&mut Unchecked { rewriter, proof }, body, &indices, Weave { shared, is_fine: false });
         let together = rewriter.new.end(&[]);
 
         rewriter.new.begin(&[]);
@@ -104,7 +119,7 @@ fn shared_loops(
     usual: usize,
 ) -> Option<(HashSet<Inst>, usize)> {
     let is_map = |inst: Inst| f[inst].op.is_parallel() && f[inst].results.is_empty();
-    let body = *f[rows].regions.first().filter(|&&body| is_map(rows) && size(f, body) <= MAX_BODY)?;
+    let body = *f[rows].regions.first().filter(|&&body| is_map(rows) && size(f, body) <= MAX_STENCIL_BODY)?;
     let inner: Vec<Inst> = f.walk(body).filter(|&inst| f[inst].op.is_parallel()).collect();
     let &[columns] = &inner[..] else { return None };
     if !is_map(columns) || f.contains(body, |op| matches!(op, Op::Print(_) | Op::Alloc(_))) {
@@ -139,7 +154,13 @@ fn shared_loops(
             _ => {}
         }
     }
-    Some((shared, height?.min(MAX_ROWS).min(usual * (MAX_BODY / size(f, body)))))
+    if shared.contains(&columns) && stencil::is_large_stencil(f, footprints, columns) {
+        return Some((shared, STENCIL_ROWS));
+    }
+    Some((
+        shared,
+        height.filter(|_| size(f, body) <= MAX_BODY)?.min(MAX_ROWS).min(usual * (MAX_BODY / size(f, body))),
+    ))
 }
 
 /// The values in a loop's body that may depend on its index.

@@ -4,10 +4,11 @@
 //! copies what the rows share into a *panel*, and runs tiles of rows over that. The running values wait in an array
 //! between stretches, so each still takes its terms in order.
 
-use super::{jam::Jam, product::Product};
+use super::product::Product;
 use crate::{
     analysis::{Footprints, Ranges, Roots},
     hoist::{Proof, Unchecked},
+    jam::Jam,
     reduce,
 };
 use std::collections::HashMap;
@@ -275,8 +276,9 @@ impl Blocker<'_, '_> {
 
     fn tile(&mut self, block: &Block, terms: Stretch, nth: Value, lane: Value) {
         let (product, Sizes { height, width, .. }) = (self.product, self.sizes);
-        let mut jam = Jam::new(self.code.rewriter, self.code.proof, height as usize);
-        let positions = jam.each(|code, row| {
+        let code = &mut self.code;
+        let mut jam = Jam::new(code.rewriter.old, code.rewriter.bindings(), height as usize);
+        let positions = jam.each(code, |code, row| {
             let b = &mut code.rewriter.new;
             let row = b.literal(row as u64);
             let row = position(b, nth, height, row);
@@ -285,7 +287,7 @@ impl Blocker<'_, '_> {
             position(&mut code.rewriter.new, row, width, lane)
         });
 
-        let b = &mut jam.unchecked.rewriter.new;
+        let b = &mut code.rewriter.new;
         let mut operands = vec![terms.start, terms.nth(b, terms.count)];
         operands.extend(positions.iter().flat_map(|&at| load_all(b, &block.running, at)));
         let params = b.begin(&b.types(&operands[1..]));
@@ -294,9 +296,9 @@ impl Blocker<'_, '_> {
         let at = position(b, nth_term, width, lane);
         let (packed, again) = (load_all(b, &block.panels, at), b.literal(true));
         let running: Vec<&[Value]> = params[1..].chunks(block.running.len()).collect();
-        let next = jam.each(|code, row| product.trip(code, params[0], running[row], &packed));
+        let next = jam.each(code, |code, row| product.trip(code, params[0], running[row], &packed));
 
-        let rewriter = jam.unchecked.rewriter;
+        let rewriter = &mut *code.rewriter;
         let body =
             rewriter.new.end(&[again].into_iter().chain(next.into_iter().flatten()).collect::<Values>());
         rewriter.imitate(product.loops[2]);

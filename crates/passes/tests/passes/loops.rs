@@ -1,7 +1,7 @@
 //! The passes that reshape loops.
 
 use crate::{all, count, function, is_check, is_load};
-use trefoil_ir::{Binary, Function, Inst, Module, Op, Region};
+use trefoil_ir::{Binary, Function, Inst, Module, Op, Region, Scalar};
 use trefoil_passes::{
     analysis::{Lanes, Ranges},
     *,
@@ -16,7 +16,7 @@ fn innermost_parallel(f: &Function) -> Inst {
 }
 
 /// The function after hoisting, and the unchecked version of its first innermost loop.
-fn interior(f: &Function) -> (Function, Region) {
+pub fn interior(f: &Function) -> (Function, Region) {
     let f = simplify(&hoist_checks(f));
     let is_split = |&inst: &Inst| matches!(f.expression(f[inst].operands[0]), Some((Op::Interior, _)));
     let versions =
@@ -101,6 +101,102 @@ fn a_test_in_the_middle_is_no_edge() {
 }
 
 #[test]
+fn tests_for_the_edges_of_an_image_keep_no_check_inside() {
+    let conditions = [
+        "%low = gt %y, 0  %last = sub %n, 1  %high = lt %y, %last  %c = and %low, %high  %v = sub %y, 1",
+        "%half = div %width, 2  %p = add %y, %k  %v = sub %p, %half  %low = ge %p, %half  %high = lt %v, %n  %c = and %low, %high",
+    ];
+    for condition in conditions {
+        let (f, unchecked) = interior(&function(&format!(
+            "fn @f(%n: u64, %width: u64, %a: [f32], %out: mut [f32]) {{
+                parallel %y in 0..%n {{ parallel %x in 0..%n {{
+                    %sum = for %k in 0..%width (%s = 0.0f32) {{
+                        {condition}
+                        %t = if %c {{ %r = mul %v, %n  %at = add %r, %x  %e = load %a[%at]  %u = add %s, %e  yield %u }}
+                            else {{ yield %s }}
+                        yield %t
+                    }}
+                    %row = mul %y, %n  %own = add %row, %x  store %out[%own], %sum
+                }} }}
+            }}"
+        )));
+        assert_eq!(count(&f, unchecked, |op| is_check(op) || *op == Op::If), 0, "{condition}");
+    }
+}
+
+#[test]
+fn a_loop_over_pairs_loads_its_own_element_once() {
+    let pairs = |test: &str| {
+        let (f, unchecked) = interior(&function(&format!(
+            "fn @f(%n: u64, %a: [f32], %b: [f32], %out: mut [f32]) {{
+                parallel %i in 0..%n {{
+                    %sum = for %j in 0..%n (%s = 0.0f32) {{
+                        %other = load %b[%j]  %c = {test}
+                        %t = if %c {{ %own = load %a[%i]  %p = mul %own, %other  %u = add %s, %p  yield %u }}
+                            else {{ yield %s }}
+                        yield %t
+                    }}
+                    store %out[%i], %sum
+                }}
+            }}"
+        )));
+        let trip = f[all(&f, unchecked, |op| *op == Op::For)[0]].regions[0];
+        [count(&f, trip, is_load), count(&f, trip, is_check)]
+    };
+    assert_eq!(["ne %i, %j", "gt %other, 0.0"].map(pairs), [[1, 0]; 2]);
+}
+
+#[test]
+fn two_rows_of_a_large_stencil_share_their_loads() {
+    let tap = |nth: usize| {
+        let (down, right, next) = (nth / 4, nth % 4, nth + 1);
+        format!(
+            "%d{nth} = mul %n, {down}  %e{nth} = add %own, %d{nth}  %at{nth} = add %e{nth}, {right}
+            %v{nth} = load %a[%at{nth}]  %s{next} = add %s{nth}, %v{nth} "
+        )
+    };
+    let stencil = |taps: usize| {
+        function(&format!(
+            "fn @f(%n: u64, %m: u64, %s0: f32, %a: [f32], %out: mut [f32]) {{
+                parallel %y in 0..%m {{ parallel %x in 0..%m {{
+                    %row = mul %y, %n  %own = add %row, %x  {}  store %out[%own], %s{taps}
+                }} }}
+            }}",
+            String::from_iter((0..taps).map(tap))
+        ))
+    };
+    let f = simplify(&tile(&stencil(16), 4).unwrap());
+    let f = hasten(&simplify(&share_sums(&f, Scalar::I64).unwrap()));
+    let body = f[innermost_parallel(&f)].regions[0];
+    assert_eq!(count(&f, body, is_load), 5 * 4);
+    // No element is still needed when the next is loaded.
+    for (load, next) in all(&f, body, is_load).windows(2).map(|pair| (pair[0], pair[1])) {
+        assert!(f.walk(body).all(|inst| inst < next || !f[inst].operands.contains(&f[load].results[0])));
+    }
+    assert!(tile(&stencil(12), 4).is_none());
+}
+
+#[test]
+fn a_walk_through_a_local_array_gets_constant_indices() {
+    let f = simplify(&separate_carried(&function(
+        "fn @f(%x: [u32], %key: u32) -> u64 {
+            %w = alloc u32 5u64  for %k in 0u64..5 { %v = load %x[%k]  store %w[%k], %v }
+            %found = loop (%j = 4u64) {
+                %is_inside = gt %j, 0
+                %next, %goes_on = if %is_inside {
+                    %v2 = load %w[%j]  %is_greater = gt %v2, %key  %lower = sub %j, 1
+                    %moved = select %is_greater, %lower, %j  yield %moved, %is_greater
+                } else { yield %j, false }
+                yield %next while %goes_on
+            }
+            return %found
+        }",
+    )));
+    let f = simplify(&peel(&f).unwrap());
+    assert_eq!(count(&f, f.body, |op| *op == Op::Loop), 0);
+}
+
+#[test]
 fn small_numbers_are_worked_out_in_32_bits() {
     let (f, unchecked) = interior(&function(
         "fn @f(%n: u64, %t: u64, %mask: u64, %out: mut [f32]) {
@@ -176,7 +272,7 @@ fn a_long_fast_sum_becomes_two() {
 fn a_tile_loads_what_its_rows_share_once() {
     // With a load that is each iteration's own, it is no product.
     let own = "%own = add %ik, %j %z = load %a[%own] %q = mul %x, %y %p = mul %q, %z";
-    let f = simplify(&tile(&function(&PRODUCT.replace("%p = mul %x, %y", own)), 4));
+    let f = simplify(&tile(&function(&PRODUCT.replace("%p = mul %x, %y", own)), 4).unwrap());
     let shared = f[all(&f, f.body, |op| *op == Op::For)[0]].regions[0];
     assert_eq!(f[shared].params.len(), 1 + 4);
     assert_eq!((count(&f, shared, is_load), count(&f, shared, is_check)), (2 * 4 + 1, 0));
@@ -314,6 +410,26 @@ fn the_envelope_keeps_the_time_loop_and_kernels_keep_private_bins() {
     let is_private =
         |&inst: &Inst| matches!(kernel.expression(kernel[inst].operands[0]), Some((Op::Alloc(_), _)));
     assert!(all(kernel, kernel.body, |op| matches!(op, Op::Accumulate(_))).iter().any(is_private));
+}
+
+#[test]
+fn exact_float_bins_are_private_if_an_iteration_updates_them_once() {
+    let is_private = |body: &str| {
+        let f = simplify(&hoist_checks(&function(&format!(
+            "fn @f(%n: u64, %x: [u8], %bins: mut [f32]) {{
+                parallel %i in 0..%n {{ %v = load %x[%i]  %bin = cast u64 %v  {body} }}
+            }}"
+        ))));
+        analysis::histograms(&f, &analysis::Roots::new(&f), all(&f, f.body, Op::is_parallel)[0]).len() == 1
+    };
+    assert!(is_private("accumulate add %bins[%bin], 0.1"));
+    assert!(is_private(
+        "parallel %j in 0..%n { %w = load %x[%j]  %at = cast u64 %w  accumulate add %bins[%at], 0.1 }"
+    ));
+    assert!(!is_private("accumulate add %bins[%bin], 0.1  accumulate add %bins[%bin], 0.2"));
+    assert!(!is_private(
+        "for %j in 0..%n { %w = load %x[%j]  %at = cast u64 %w  accumulate add %bins[%at], 0.1 }"
+    ));
 }
 
 #[test]

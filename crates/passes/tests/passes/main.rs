@@ -4,6 +4,7 @@ mod fusion;
 mod loops;
 mod meaning;
 mod scalar;
+mod windows;
 
 use trefoil_ir::{Function, Inst, Op, Region, text};
 use trefoil_runtime::Program;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use trefoil_conformance::{Case, Limits, Outcome, generate};
-use trefoil_ir::{Function, Module, verify};
+use trefoil_ir::{Function, Module, Scalar, verify};
 use trefoil_passes::*;
 use trefoil_runtime::Argument;
 
@@ -51,17 +51,19 @@ fn programs_give_the_same_bits_with_and_without_fusion() {
 #[test]
 fn passes_keep_results_faults_and_prints() {
     type Pass = fn(&Function, &mut Module) -> Function;
-    let passes: [(&str, Pass); 12] = [
+    let passes: [(&str, Pass); 14] = [
         ("unroll", |f, _| unroll_with_inner_parallel(f)),
         ("separate_carried", |f, _| separate_carried(f)),
         ("fuse", |f, _| fuse(f).0),
         ("unflatten", |f, _| unflatten(f)),
         ("pack", |f, _| pack(f, SMALL_BLOCKS).unwrap_or(f.clone())),
         ("widen", |f, _| widen_unless_short(f)),
-        ("tile", |f, _| tile(f, 3)),
+        ("tile", |f, _| tile(f, 3).unwrap_or(f.clone())),
         ("hoist_checks", |f, _| hoist_checks(f)),
         ("hoist_elements", |f, _| hoist_elements(f)),
         ("shorten", |f, _| shorten(f).unwrap_or(f.clone())),
+        ("share_sums", |f, _| share_sums(f, Scalar::I64).unwrap_or(f.clone())),
+        ("hasten", |f, _| hasten(f)),
         ("expand_math", expand_math),
         // So fine a grain cuts even small loops into many parts.
         ("split", |f, module| split(f, module, 1.0)),

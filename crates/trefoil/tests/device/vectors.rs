@@ -307,3 +307,99 @@ fn fast_quotients_of_roots_are_close_and_keep_their_special_values() {
         }
     }
 }
+
+#[test]
+fn long_quotients_are_exact_beside_every_multiple() {
+    #[kernel]
+    fn divide(a: &[u64], b: &[u64], out: &mut [[u64; 5]]) {
+        for i in parallel(0..a.len()) {
+            let signed = (a[i] as i64).wrapping_rem(b[i] as i64) as u64;
+            out[i] = [a[i] / b[i], a[i] % b[i], a[i] % b[0], a[i] / 1_000_000_007, signed];
+        }
+    }
+    let (mut a, mut b, noise) = (Vec::new(), Vec::new(), numbers(64, u32::MAX));
+    // Neighbours have one size, since the largest in a vector chooses the method.
+    for (dividend_bits, divisor_bits) in (30..=64).flat_map(|high| (1..=high).map(move |low| (high, low))) {
+        for (nth, pair) in (0..).zip(noise.chunks(2).take(16)) {
+            let word = |first: usize| u64::from(pair[first]) << 32 | u64::from(pair[1 - first]) | 1 << 63;
+            let divisor = word(0) >> (64 - divisor_bits);
+            let multiple = (word(1) >> (64 - dividend_bits)) / divisor * divisor;
+            a.push(multiple.wrapping_add([u64::MAX, 0, 1, divisor / 2][nth % 4]));
+            b.push(divisor);
+        }
+    }
+    b[0] = 4_294_967_311;
+    agree!(processors(""), divide(&a, &b, &mut out); out = vec![[0; 5]; a.len()]);
+}
+
+#[test]
+fn long_integers_round_to_the_nearest_float() {
+    #[kernel]
+    fn convert(x: &[u64], doubles: &mut [[f64; 2]], singles: &mut [[f32; 2]]) {
+        for i in parallel(0..x.len()) {
+            doubles[i] = [x[i] as f64, x[i] as i64 as f64];
+            singles[i] = [x[i] as f32, x[i] as i64 as f32];
+        }
+    }
+    let two_bits = (0..64).flat_map(|high| (0..=high).map(move |low| 1_u64 << high | 1 << low));
+    let near = two_bits.flat_map(|x| [x - 1, x, x + 1, x | x >> 1]);
+    let x = Vec::from_iter(near.flat_map(|x| [x, x.wrapping_neg()]));
+    agree!(processors(""), convert(&x, &mut doubles, &mut singles);
+        doubles = vec![[1.0; 2]; x.len()], singles = vec![[1.0; 2]; x.len()]);
+}
+
+#[test]
+fn bytes_that_come_together_end_with_their_array() {
+    #[kernel]
+    fn count(x: &[u8], bins: &mut [u32], n: usize) {
+        for i in parallel(0..n) {
+            bins[x[i] as usize] += 1;
+        }
+    }
+    let devices = processors("");
+    for len in [0, 3, 4, 1001, 1002, 1003] {
+        let mut x = Guarded::new(len, Fenced::End);
+        x.copy_from_slice(&bytes(len));
+        agree!(devices, count(&x[..], &mut bins, len); bins = vec![0; 256]);
+        for device in &devices {
+            let error = count::run(device, &x[..], &mut [0; 256], len + 9).unwrap_err();
+            assert!(error.to_string().contains(&format!("the index is {len}")), "{error}");
+        }
+    }
+}
+
+#[test]
+fn the_end_of_a_row_stores_just_its_own_elements() {
+    #[kernel]
+    fn mark(x: &[u8], small: &mut [u8], large: &mut [f64], flags: &mut [bool], width: usize) {
+        for row in parallel(0..3) {
+            for column in parallel(0..width) {
+                let at = row * 70 + column;
+                (small[at], large[at], flags[at]) = (x[at] ^ 1, x[at].into(), x[at] > 9);
+            }
+        }
+    }
+    let (devices, x) = (processors(""), bytes(210));
+    for width in 0..70 {
+        agree!(devices, mark(&x, &mut small, &mut large, &mut flags, width);
+            small = vec![7; 210], large = vec![-1.0; 210], flags = vec![false; 210]);
+    }
+}
+
+#[test]
+fn rows_add_into_bins_that_are_private_or_shared() {
+    #[kernel]
+    fn add_rows(x: &[u32], sums: &mut [u32], seen: &mut [bool], height: usize, width: usize) {
+        for row in parallel(0..height) {
+            for column in parallel(0..width) {
+                sums[column] += x[row * width + column];
+                seen[column] |= x[row * width + column] == 5;
+            }
+        }
+    }
+    let (devices, x) = (processors(""), numbers(3000 * 77, 1000));
+    // The longer bins are not worth a copy.
+    for (height, bins) in [(2, 77), (3000, 77), (3000, 2_000_000)] {
+        agree!(devices, add_rows(&x, &mut sums, &mut seen, height, 77); sums = vec![1; bins], seen = vec![false; bins]);
+    }
+}

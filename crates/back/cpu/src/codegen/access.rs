@@ -60,6 +60,9 @@ impl Lowering<'_> {
         if self.loaded_ahead.remove(&inst.results[0]) {
             return;
         }
+        if let Some(byte) = self.next_byte(inst) {
+            return self.bind_uniform(inst.results[0], byte);
+        }
         self.flush_stores_before(inst);
         let (result, scalar, class) =
             (inst.results[0], self.f.accessed_type(inst), self.alias_class(inst.operands[0]));
@@ -207,6 +210,9 @@ impl Lowering<'_> {
                 }
             }
 
+            Addresses::Strided(first, 1) if self.is_last_of_row() => {
+                self.store_leading(first, vectors[0], class)
+            }
             Addresses::Strided(first, step @ (1 | -1)) => {
                 let whole = |this: &mut Self| this.store_neighbours(inst.operands[0], first, step, &vectors);
                 match self.gang.mask.is_none() || self.out.isa.masks_accesses(scalar.bytes()) {

@@ -1,4 +1,4 @@
-//! Updates of elements that other iterations update too. Lanes take turns, and threads use atomics.
+//! Updates of elements that other iterations update too. Lanes that may meet take turns, and threads use atomics.
 
 use super::{
     access::Addresses,
@@ -16,15 +16,30 @@ impl Lowering<'_> {
         let (array, ty) = (inst.operands[0], self.f.accessed_type(inst));
         let is_own = matches!(self.f.expression(array), Some((Op::Alloc(_), _)));
         let is_shared = self.is_shared.filter(|_| !is_own);
+        let (addresses, class, after) = (self.addresses(inst), self.alias_class(array), self.out.block());
+        // Neighbouring lanes have neighbouring elements, so only other threads could get in their way.
+        if let (&Addresses::Strided(first, 1), None) = (&addresses, &self.gang.mask) {
+            let shared = is_shared.map(|is_shared| {
+                let is_alone = self.out.not(is_shared);
+                self.out.when(is_alone)
+            });
+            for (terms, part) in self.vectors(inst.operands[2]).into_iter().zip(0..) {
+                let address = self.lane_address(first, 1, terms.ty, part * self.gang.width);
+                self.update(op, ty, address, terms, class);
+            }
+            let Some(shared) = shared else { return };
+            self.out.jump(after);
+            self.out.start(shared);
+        }
         let mut operands = self.spill(&inst.operands[2..]);
-        operands.push(match self.addresses(inst) {
+        operands.push(match addresses {
             Addresses::Strided(first, 0) => Spilled::Linear { first, stride: 0 },
             addresses => {
                 let pointers = self.pointers(addresses, ty);
                 self.spill_vectors(1, &pointers)
             }
         });
-        let (mask, class) = (self.active(), self.alias_class(array));
+        let mask = self.active();
         self.each_lane(&mask, |this, lane| {
             let &[value, address] = &this.pick(&operands, lane)[..] else { unreachable!("there are two") };
             let after = this.out.block();
@@ -37,6 +52,7 @@ impl Lowering<'_> {
             this.update(op, ty, address, value, class);
             this.out.enter(after);
         });
+        self.out.enter(after);
     }
 
     /// Combines what is at an address with a scalar or a vector.

@@ -7,7 +7,7 @@ use super::{
     scattered::GATHERED_BYTES,
 };
 use crate::isa::Isa;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use trefoil_ir::{Function, InstData, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::{Lanes, Roots, Shape, is_free};
 
@@ -25,6 +25,9 @@ const SLOW: f64 = 8.0;
 const NATIVE_LANE: f64 = 1.25;
 const EXTRACTED_LANE: f64 = 3.0;
 
+/// The cost of loading a lane by itself, where iterations by themselves would overlap. In an inner loop they mostly wait.
+const PICKED_LANE: f64 = 2.5;
+
 /// The cost for each lane of taking its turn, as at an element that others may update too.
 const LANE_IN_TURN: f64 = 4.5;
 
@@ -38,7 +41,7 @@ const SCATTERED_SIZE: usize = 8;
 pub struct Census {
     /// The number of instructions.
     pub size: usize,
-    /// The most varying values that one loop carries.
+    /// The most varying values that one loop passes from trip to trip.
     pub carried: usize,
     pub varying_checks: usize,
     pub has_loop: bool,
@@ -123,6 +126,10 @@ impl Counter<'_> {
                     self.census.local_bytes =
                         self.census.local_bytes.saturating_add(bytes.unwrap_or(u64::MAX));
                 }
+                (Op::Accumulate(_), Some(1)) => {
+                    self.add(weight, [2.0, 0.0, 2.0]);
+                    self.note_size(data.operands[2], weight);
+                }
                 (Op::Accumulate(_) | Op::Print(_), _) => self.add(weight, [0.0, LANE_IN_TURN, 2.0]),
                 (Op::Check(..), _) => {
                     self.census.varying_checks += usize::from(self.is_varying(data.operands[0]));
@@ -157,7 +164,9 @@ impl Counter<'_> {
     }
 
     fn inner_loop(&mut self, inst: &InstData, weight: f64) {
-        let carried = self.f[inst.regions[0]].params.iter().filter(|&&param| self.is_varying(param)).count();
+        let used: HashSet<Value> = self.f.uses(inst.regions[0]).collect();
+        let params = self.f[inst.regions[0]].params.iter();
+        let carried = params.filter(|&&param| self.is_varying(param) && used.contains(&param)).count();
         self.census.carried = self.census.carried.max(carried);
         self.census.has_loop = true;
         self.census.has_diverging_loop |= self.shapes.diverges(self.f, inst);
@@ -182,10 +191,11 @@ impl Counter<'_> {
                 [SHUFFLED * stride as f64, 0.0]
             }
             Some(0) if !self.is_varying(access.operands[2]) => [1.0, 0.0],
+            None if is_load && weight == 1.0 && !self.isa.has_mask_registers() => [0.0, PICKED_LANE],
             _ => [0.0, if is_quick { NATIVE_LANE } else { EXTRACTED_LANE }],
         };
         self.add(weight, [by_vector, by_lane, 1.0]);
-        self.census.size += if by_lane > 0.0 { SCATTERED_SIZE } else { 0 };
+        self.census.size += if by_lane > 0.0 { SCATTERED_SIZE } else { by_vector as usize - 1 };
         self.note_size(if is_load { access.results[0] } else { access.operands[2] }, weight);
     }
 

@@ -51,16 +51,49 @@ impl Writer<'_> {
         if !self.converts_by_lane(from, x) {
             return whole(self);
         }
+        if to == Scalar::F64 {
+            return self.join_halves(x, from.is_signed());
+        }
         let is_wide = self.is_wide(x);
         let narrow = |out: &mut Self| {
             let low = out.resize(x, 32, false);
             out.convert("sitofp", low, to)
         };
-        self.unless_any(is_wide, narrow, whole)
+        let wide = |out: &mut Self| {
+            let odd = out.round_to_odd(x, from.is_signed());
+            let exact = out.join_halves(odd, from.is_signed());
+            out.convert("fptrunc", exact, to)
+        };
+        self.unless_any(is_wide, narrow, wide)
+    }
+
+    /// A 64-bit integer as an `f64`. Each half becomes the low bits of a large float, so only their sum rounds.
+    fn join_halves(&mut self, x: Reg, signed: bool) -> Reg {
+        let [low_base, high_base] = [52, 84].map(|exponent| (1u128 << exponent) as f64);
+        let bias: u64 = if signed { 1 << 31 } else { 0 };
+        let halves = [self.binary_bits("and", x, u32::MAX.into()), self.binary_bits("lshr", x, 32)];
+        let [low, high] =
+            [(halves[0], low_base.to_bits()), (halves[1], high_base.to_bits() | bias)].map(|(half, base)| {
+                let bits = self.binary_bits("xor", half, base);
+                self.convert("bitcast", bits, Scalar::F64)
+            });
+        let high = self.binary_bits("fsub", high, (high_base + (bias << 32) as f64 + low_base).to_bits());
+        self.binary("fadd", high, low)
     }
 
     fn saturate(&mut self, from: Scalar, to: Scalar, x: Reg) -> Reg {
         let wholly = |out: &mut Self| out.saturate_wholly(from, to, x);
+        if !x.ty.is_vector() && matches!(to, Scalar::U32 | Scalar::U64) {
+            // One test of the bits finds all that is negative, large or no number.
+            let (bits, limit) =
+                (self.convert("bitcast", x, from.unsigned()), to.max_int().min(i64::MAX.into()) + 1);
+            let is_beyond = self.compare_bits("uge", bits, Constant::int(from, limit).bits());
+            let plainly = |out: &mut Self| {
+                let wide = out.convert("fptosi", x, Ty::WORD);
+                out.resize(wide, to.bits(), false)
+            };
+            return self.unless_any(is_beyond, plainly, wholly);
+        }
         if !self.converts_by_lane(to, x) {
             return wholly(self);
         }

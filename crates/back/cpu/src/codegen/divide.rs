@@ -7,6 +7,12 @@ use super::{
 };
 use trefoil_ir::{Binary, Constant, Scalar};
 
+/// Three roundings move a smaller quotient by less than a half.
+const MAX_ESTIMATED: f64 = (1u64 << 50) as f64;
+
+/// Adding this leaves the nearest integer in a float's low bits.
+const WHOLE: f64 = (1u64 << 52) as f64;
+
 impl Writer<'_> {
     /// `Div` or `Rem`.
     pub fn divide(&mut self, op: Binary, known: Operands, a: Reg, b: Reg) -> Reg {
@@ -43,7 +49,43 @@ impl Writer<'_> {
             let result = out.divide(op, Operands { ty: Scalar::I32, constant, uniform, ..known }, a, b);
             out.resize(result, 64, false)
         };
-        self.unless_any(is_wide, narrowly, natively)
+        // LLVM multiplies for a constant, and a small one would often leave too large a quotient.
+        let widely = |out: &mut Self| match known.constant {
+            Some(constant) if constant.as_int() < (u64::MAX / MAX_ESTIMATED as u64).into() => natively(out),
+            _ => out.through_estimate(op, ty, [a, divisor], natively),
+        };
+        self.if_any(is_wide, widely, narrowly)
+    }
+
+    /// For 64 bits, and a safe divisor. Up to [`MAX_ESTIMATED`], the nearest integer to a quotient of floats is right or
+    /// one too large.
+    fn through_estimate(
+        &mut self,
+        op: Binary,
+        ty: Scalar,
+        [a, b]: [Reg; 2],
+        natively: impl FnOnce(&mut Self) -> Reg,
+    ) -> Reg {
+        let [dividend, divisor] = [a, b].map(|x| self.cast(Scalar::U64, Scalar::F64, x));
+        let estimate = self.binary("fdiv", dividend, divisor);
+        let is_long = self.compare_bits("oge", estimate, MAX_ESTIMATED.to_bits());
+        let signs = if ty.is_signed() { self.binary("or", a, b) } else { b };
+        let has_top_bit = self.compare_bits("slt", signs, 0);
+        let is_beyond = self.binary("or", is_long, has_top_bit);
+        let corrected = |out: &mut Self| {
+            let rounded = out.binary_bits("fadd", estimate, WHOLE.to_bits());
+            let rounded = out.convert("bitcast", rounded, Scalar::U64);
+            let quotient = out.binary_bits("xor", rounded, WHOLE.to_bits());
+            let whole = out.binary("mul", quotient, b);
+            let rest = out.binary("sub", a, whole);
+            let is_too_large = out.compare_bits("slt", rest, 0);
+            let (first, corrected) = match op {
+                Binary::Div => (quotient, out.binary_bits("sub", quotient, 1)),
+                _ => (rest, out.binary("add", rest, b)),
+            };
+            out.select(is_too_large, corrected, first)
+        };
+        self.unless_any(is_beyond, corrected, natively)
     }
 
     /// One in place of a divisor that would trap, which gives the results that the IR defines.

@@ -19,7 +19,10 @@ impl Lowering<'_> {
     pub fn check(&mut self, inst: Inst) {
         let operands = &self.f[inst].operands;
         if let Some(replay) = self.gang.replay {
-            let fails = match self.uniform(operands[0]) {
+            let uniform = self.uniform(operands[0]);
+            let may_fail = uniform.is_none().then(|| self.may_reach_limit(operands[0])).flatten();
+            let passed = may_fail.map(|may_fail| self.out.when_rarely(may_fail));
+            let fails = match uniform {
                 Some(holds) => self.out.not(holds),
                 None => {
                     let failing = self.failing_lanes(operands[0]);
@@ -28,7 +31,8 @@ impl Lowering<'_> {
             };
             let after = self.out.when_rarely(fails);
             self.out.jump(replay);
-            return self.out.start(after);
+            self.out.start(after);
+            return passed.into_iter().for_each(|passed| self.out.enter(passed));
         }
         let report = |this: &mut Self, failing: &[Reg]| {
             let word = this.mask_word(failing);

@@ -2,6 +2,7 @@
 
 use super::{
     allocate::{REDUCTION_STACK_BYTES, StackArrays},
+    bytes::BytesAhead,
     gang::{Gang, Regs},
     interleave::StoreGroup,
     register::{Name, Reg, Ty, listed},
@@ -72,6 +73,7 @@ pub struct Lowering<'a> {
     pub picked: Vec<Picked>,
     /// The results of loads that came with an earlier one.
     pub loaded_ahead: HashSet<Value>,
+    pub bytes_ahead: BytesAhead,
     /// In a kernel, about how often the launch runs the code being lowered, as far as parallel loops repeat it.
     pub repeats: Option<Reg>,
     pub stream: Option<Stream>,
@@ -103,6 +105,7 @@ impl<'a> Lowering<'a> {
             store_groups: Vec::new(),
             picked: Vec::new(),
             loaded_ahead: HashSet::new(),
+            bytes_ahead: BytesAhead::new(),
             repeats: None,
             stream: None,
             has_streamed: false,

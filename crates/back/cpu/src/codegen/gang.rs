@@ -27,6 +27,8 @@ pub struct Gang {
     pub shapes: Rc<Lanes>,
     /// Nothing, if all lanes are known to be active.
     pub mask: Option<Regs>,
+    /// The mask that the gang started with, if it had one, and the number of its lanes. They are the first.
+    pub first_lanes: Option<(Regs, Reg)>,
     /// Where to go when a fault has stopped all the active lanes.
     pub skip: Block,
     /// The first lane that has faulted, or else the number of lanes. Those from it on are stopped.
@@ -37,7 +39,16 @@ pub struct Gang {
 
 impl Gang {
     pub fn single(skip: Block) -> Self {
-        Self { width: 1, parts: 1, shapes: Rc::default(), mask: None, skip, survivors: None, replay: None }
+        Self {
+            width: 1,
+            parts: 1,
+            shapes: Rc::default(),
+            mask: None,
+            first_lanes: None,
+            skip,
+            survivors: None,
+            replay: None,
+        }
     }
 
     pub fn lanes(&self) -> u32 {

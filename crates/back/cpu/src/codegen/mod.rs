@@ -8,6 +8,7 @@ mod accumulate;
 mod allocate;
 mod arithmetic;
 mod branch;
+mod bytes;
 mod census;
 mod convert;
 mod divide;
@@ -30,10 +31,11 @@ mod writer;
 use crate::{isa::Isa, tasks::Request};
 use function::{Lowering, Numbers, Role};
 use std::fmt::Display;
-use trefoil_ir::{FuncId, Function, Module};
+use trefoil_ir::{FuncId, Function, Module, Scalar};
 use trefoil_passes::{
-    Blocking, Fusion, analysis::Roots, contract, expand_math, halve_sums, hoist_checks, hoist_elements, pack,
-    prepare, shorten, simplify, split, tile, unflatten, unroll, widen_unless_short,
+    Blocking, Fusion, analysis::Roots, contract, expand_math, halve_sums, hasten, hoist_checks,
+    hoist_elements, pack, prepare, share_sums, shorten, simplify, split, tile, unflatten, unroll,
+    widen_unless_short,
 };
 use trefoil_runtime::Site;
 use writer::{Globals, Writer};
@@ -83,12 +85,15 @@ fn optimize(function: &Function, isa: Isa, fast_math: bool, dump: Dump) -> (Modu
     f = simplify(&unflatten(&f));
     f = pack(&f, blocking(isa)).map_or(f, |f| simplify(&f));
     f = simplify(&widen_unless_short(&f));
-    f = simplify(&tile(&f, TILE_ROWS));
-    f = simplify(&hoist_checks(&f));
+    let tiled = tile(&f, TILE_ROWS).map(|f| simplify(&f));
+    f = simplify(&hoist_checks(tiled.as_ref().unwrap_or(&f)));
     f = simplify(&hoist_elements(&f));
     f = shorten(&f).map_or(f, |f| simplify(&f));
-    f = halve_sums(&f).unwrap_or(f);
-
+    // Both give the processor several sums to work on at once.
+    f = match tiled {
+        Some(_) => hasten(&share_sums(&f, Scalar::I64).map_or(f, |f| simplify(&f))),
+        None => halve_sums(&f).unwrap_or(f),
+    };
     dump("optimized.tir", &f);
     f = simplify(&expand_math(&f, &mut module));
     f = simplify(&unroll(&f));

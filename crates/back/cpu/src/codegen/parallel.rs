@@ -59,12 +59,17 @@ impl Lowering<'_> {
         }
         (self.repeats, self.stream) = (outer_repeats, None);
         let run = self.out.get(runs);
-        self.finish_run(&progress.reductions, run);
-        let finished = self.out.binary_bits("add", run, 1);
-        self.out.set(runs, finished);
-        let has_more = self.out.compare("ult", run_end, count);
-        self.out.jump_if(has_more, next_run);
-        self.finish_reductions(&progress.reductions, data, finished);
+        self.finish_run(&progress.reductions);
+        if progress.reductions.has_runs {
+            let has_more = self.out.compare("ult", run_end, count);
+            let done = self.out.when(has_more);
+            self.keep_run(&progress.reductions, run);
+            let kept = self.out.binary_bits("add", run, 1);
+            self.out.set(runs, kept);
+            self.out.jump(next_run);
+            self.out.start(done);
+        }
+        self.finish_reductions(&progress.reductions, data, run);
     }
 
     /// The number of the iteration with this index, or 0 for one before the start.
@@ -112,7 +117,9 @@ impl Lowering<'_> {
             let runs_full = tests.into_iter().fold(is_interior, |a, b| self.out.binary("and", a, b));
             let narrower = self.out.when(runs_full);
             let again = self.out.loop_head();
+            self.bytes_ahead.clone_from(&progress.schedule.leading_bytes);
             (0..full.copies).for_each(|_| self.step(progress, full, true, None));
+            self.bytes_ahead.clear();
             let fits = fits(self);
             self.out.jump_if(fits, again);
             self.out.jump(head);
@@ -179,6 +186,7 @@ impl Lowering<'_> {
                 parts: step.parts,
                 shapes,
                 mask: None,
+                first_lanes: None,
                 skip: self.stop,
                 survivors,
                 replay: progress.replay,
@@ -187,7 +195,8 @@ impl Lowering<'_> {
                 let boundary = self.boundary_after(number, step.width.into());
                 next = self.out.intrinsic("umin", &[end, boundary]);
                 let active = self.out.binary("sub", next, number);
-                self.gang.mask = Some(self.lanes_below(active));
+                let mask = self.lanes_below(active);
+                (self.gang.mask, self.gang.first_lanes) = (Some(mask.clone()), Some((mask, active)));
             }
         }
         self.bind_index(progress, number);

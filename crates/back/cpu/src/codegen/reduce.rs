@@ -37,6 +37,8 @@ struct Fold {
     columns: Reg,
     /// For each power of two, the total of so many runs.
     totals: Reg,
+    /// That of the latest run, which is not among those yet.
+    latest: Variable,
 }
 
 struct Best {
@@ -76,9 +78,18 @@ impl Lowering<'_> {
                     let ty = if ty == Scalar::Bool { Scalar::U8 } else { ty };
                     // A gang that starts in the last columns has idle lanes beyond them.
                     let columns = self.reduction_space(ty, (columns + width).into(), &mut all.mark);
-                    let totals = self.reduction_space(ty, if has_runs { 64 } else { 1 }, &mut all.mark);
+                    let totals = self.reduction_space(ty, if has_runs { 64 } else { 0 }, &mut all.mark);
                     let identity = Reg::from_bits(ty.into(), identity);
-                    all.folds.push(Fold { position: positions.start, op, ty, identity, columns, totals });
+                    let latest = self.out.variable(identity);
+                    all.folds.push(Fold {
+                        position: positions.start,
+                        op,
+                        ty,
+                        identity,
+                        columns,
+                        totals,
+                        latest,
+                    });
                 }
                 Reducer::Best { beats, .. } => {
                     let running = self.variables(&self.scalars(&inst.operands[2..][positions.clone()]));
@@ -144,31 +155,29 @@ impl Lowering<'_> {
         self.out.enter(after);
     }
 
-    /// `run` is the number of runs before this one.
-    pub fn finish_run(&mut self, all: &Reductions, run: Reg) {
+    pub fn finish_run(&mut self, all: &Reductions) {
         for fold in &all.folds {
             let total = self.fold_columns(all, fold);
-            let (total, level) = match all.has_runs {
-                true => {
-                    let counted = self.out.binary_bits("add", run, 1);
-                    let cleared = self.out.not(counted);
-                    let carried = self.out.binary("and", run, cleared);
-                    (self.join_totals(fold, carried, total), self.lowest_bit(counted))
-                }
-                false => (total, Reg::word(0)),
-            };
+            self.out.set(fold.latest, total);
+        }
+    }
+
+    /// Makes room for another run. `run` is the number of runs before the latest.
+    pub fn keep_run(&mut self, all: &Reductions, run: Reg) {
+        for fold in &all.folds {
+            let counted = self.out.binary_bits("add", run, 1);
+            let cleared = self.out.not(counted);
+            let carried = self.out.binary("and", run, cleared);
+            let (total, level) = (self.join_totals(fold, carried), self.lowest_bit(counted));
             let address = self.out.offset(total.ty, fold.totals, level);
             self.out.store(total, address, None);
         }
     }
 
-    /// Binds the loop's results, after `runs` runs.
-    pub fn finish_reductions(&mut self, all: &Reductions, inst: &InstData, runs: Reg) {
+    /// Binds the loop's results. `run` is the number of runs before the last.
+    pub fn finish_reductions(&mut self, all: &Reductions, inst: &InstData, run: Reg) {
         for fold in &all.folds {
-            let total = match all.has_runs {
-                true => self.join_totals(fold, runs, fold.identity),
-                false => self.out.load(fold.identity.ty, fold.totals, None),
-            };
+            let total = if all.has_runs { self.join_totals(fold, run) } else { self.out.get(fold.latest) };
             let initial = self.scalar(inst.operands[2 + fold.position]);
             let stored = self.out.encode(initial);
             let result = self.combine(fold, stored, total);
@@ -188,8 +197,9 @@ impl Lowering<'_> {
         self.out.arithmetic(fold.op, Operands::of_type(fold.ty), a, b)
     }
 
-    /// Joins `latest` with the totals at the levels that are set in a word, from the lowest up.
-    fn join_totals(&mut self, fold: &Fold, levels: Reg, latest: Reg) -> Reg {
+    /// Joins the latest total with those at the levels that are set in a word, from the lowest up.
+    fn join_totals(&mut self, fold: &Fold, levels: Reg) -> Reg {
+        let latest = self.out.get(fold.latest);
         let total = self.out.variable(latest);
         self.each_bit(levels, |this, level| {
             let address = this.out.offset(latest.ty, fold.totals, level);
@@ -211,7 +221,11 @@ impl Lowering<'_> {
             let neighbours = |pair: &[Reg]| {
                 let (a, b, lanes) = (pair[0], pair[pair.len() - 1], pair[0].ty.lanes * pair.len() as u32);
                 let [left, right] = match a.ty.is_vector() {
-                    true => [0, 1].map(|first| self.out.shuffle(a, b, (first..lanes).step_by(2))),
+                    true if all.is_ordered => {
+                        [0, 1].map(|first| self.out.shuffle(a, b, (first..lanes).step_by(2)))
+                    }
+                    // Halves take fewer shuffles than neighbours.
+                    true => [0, lanes / 2].map(|first| self.out.shuffle(a, b, first..first + lanes / 2)),
                     false => [a, b],
                 };
                 self.combine(fold, left, right)

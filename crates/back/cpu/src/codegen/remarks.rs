@@ -1,6 +1,6 @@
 //! What became of each innermost parallel loop, in sentences for the log.
 
-use super::schedule::Schedule;
+use super::schedule::{Schedule, interior_of};
 use crate::isa::Isa;
 use std::collections::HashSet;
 use trefoil_ir::{Function, Inst, Module, Op};
@@ -27,9 +27,6 @@ fn remark(f: &Function, parallel: Inst, schedule: &Schedule) -> String {
         Some(reason) => format!("is not vectorised, since {reason}"),
         None => format!("is vectorised, {} x {} lanes at a time", widest.parts, widest.width),
     };
-    let interior = schedule.interior_test.and_then(|test| {
-        let chooses = |&&inst: &&Inst| f[inst].op == Op::If && f[inst].operands[0] == f[test].results[0];
-        Some(f[*f[body].insts.iter().find(chooses)?].regions[0])
-    });
-    format!("the loop at {} {lanes}, and {}", f[parallel].loc, kept_checks(f, interior.unwrap_or(body)))
+    let interior = interior_of(f, body, schedule.interior_test);
+    format!("the loop at {} {lanes}, and {}", f[parallel].loc, kept_checks(f, interior))
 }

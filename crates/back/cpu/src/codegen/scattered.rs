@@ -248,6 +248,30 @@ impl Lowering<'_> {
         self.out.enter(after);
     }
 
+    /// Whether the active lanes are the first of one vector, on a processor that is slow to mask a store, or cannot.
+    pub fn is_last_of_row(&self) -> bool {
+        let is_first_mask =
+            self.gang.first_lanes.as_ref().is_some_and(|(mask, _)| Some(mask) == self.gang.mask.as_ref());
+        is_first_mask && self.gang.parts == 1 && !self.out.isa.has_mask_registers()
+    }
+
+    /// Stores those lanes in a piece for each bit of their number.
+    pub fn store_leading(&mut self, first: Reg, vector: Reg, class: AliasClass) {
+        let count = self.gang.first_lanes.as_ref().expect("the gang started with a mask").1;
+        let (stored, slot) = (self.out.encode(vector), self.scratch(0));
+        self.out.store(stored, slot, None);
+        for lanes in (0..=stored.ty.lanes.ilog2()).rev().map(|bit| 1 << bit) {
+            let bit = self.out.binary_bits("and", count, lanes.into());
+            let has_piece = self.out.compare_bits("ne", bit, 0);
+            let after = self.out.when(has_piece);
+            let done = self.out.binary_bits("and", count, !u64::from(2 * lanes - 1));
+            let [from, to] = [slot, first].map(|start| self.out.offset(stored.ty, start, done));
+            let piece = self.out.load(stored.ty.times(lanes), from, None);
+            self.out.store(piece, to, class);
+            self.out.enter(after);
+        }
+    }
+
     fn unmasked<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let mask = self.gang.mask.take();
         let lowered = lower(self);

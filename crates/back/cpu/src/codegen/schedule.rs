@@ -1,9 +1,13 @@
 //! Chooses the gangs of a parallel loop, from what its body holds and what the processor has.
 
-use super::{census::Census, gang::MAX_LANES};
+use super::{
+    bytes::{BytesAhead, COPIES, leading_bytes},
+    census::Census,
+    gang::MAX_LANES,
+};
 use crate::isa::Isa;
 use std::{collections::HashSet, rc::Rc};
-use trefoil_ir::{Function, Inst, Op, Value};
+use trefoil_ir::{Function, Inst, InstData, Op, Region, Value};
 use trefoil_passes::{
     analysis::{Lanes, Ranges, Roots},
     deciding_faults,
@@ -25,7 +29,13 @@ const MAX_VARYING_CHECKS: usize = 300;
 const MAX_LOCAL_BYTES: u64 = 128 << 10;
 
 /// The registers that a part needs beside those that its loops carry.
-const TEMPORARIES: usize = 3;
+const TEMPORARIES: usize = 2;
+
+/// Lanes that have left a loop idle until the last one does.
+const MAX_DIVERGING_LANES: u32 = 32;
+
+/// Each lane of a gather takes registers, and may walk along a cache line of its own.
+const MAX_SCATTERED_LANES: u32 = 16;
 
 /// How one version of a body runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +70,8 @@ pub struct Schedule {
     pub is_one_gang: bool,
     /// What a replay runs, if gangs leave their faults to one.
     pub replayed: Option<Rc<HashSet<Inst>>>,
+    /// What the copies of `full` load together.
+    pub leading_bytes: BytesAhead,
     /// Why it has no lanes, if so.
     pub why_scalar: Option<&'static str>,
 }
@@ -76,6 +88,7 @@ impl Schedule {
             general: Step::SCALAR,
             is_one_gang: false,
             replayed: None,
+            leading_bytes: BytesAhead::new(),
             why_scalar: Some("a loop inside it is"),
         };
         if f.contains(body, Op::is_parallel) {
@@ -96,9 +109,13 @@ impl Schedule {
         ];
         let why_scalar = obstacles.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
         if why_scalar.is_some() {
-            let copies = if interior.size <= 16 && !interior.has_loop { 4 } else { 1 };
+            let copies = if interior.size <= 16 && !interior.has_loop { COPIES } else { 1 };
             let full = (interior_test.is_some() || copies > 1).then_some(Step { copies, ..Step::SCALAR });
-            return Self { interior_test, full, why_scalar, ..scalar };
+            let leading_bytes = match copies {
+                COPIES => leading_bytes(f, roots, &shapes, interior_of(f, body, interior_test)),
+                _ => BytesAhead::new(),
+            };
+            return Self { interior_test, full, leading_bytes, why_scalar, ..scalar };
         }
         let narrow = Step { width, ..Step::SCALAR };
         let [start, end] = [0, 1].map(|at| f.int_constant(f[parallel].operands[at]));
@@ -112,7 +129,7 @@ impl Schedule {
         let parts = match all_parts {
             Some(parts) => parts,
             None if local_bytes > 0 || is_loaded(f, f[parallel].operands[1]) => 1,
-            None => parts(&interior, isa).min(MAX_LANES / width),
+            None => parts(&interior, isa, width),
         };
         let full = (interior.size <= MAX_VERSIONED_SIZE).then_some(Step { parts, ..narrow });
         let is_row = f
@@ -123,7 +140,18 @@ impl Schedule {
         // The few iterations at an edge are not worth a gather for each access.
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
-        Self { shapes, interior_test, full, single, partial, general, is_one_gang, replayed, why_scalar }
+        Self {
+            shapes,
+            interior_test,
+            full,
+            single,
+            partial,
+            general,
+            is_one_gang,
+            replayed,
+            why_scalar,
+            ..scalar
+        }
     }
 
     pub fn widest(&self) -> Step {
@@ -131,16 +159,29 @@ impl Schedule {
     }
 }
 
-fn parts(body: &Census, isa: Isa) -> u32 {
-    // Lanes that have left a loop idle until the last one does.
-    let most = if body.has_diverging_loop { 2 } else { 4 };
+fn parts(body: &Census, isa: Isa, width: u32) -> u32 {
+    let most_lanes = match body {
+        _ if body.by_lane > 0.0 => MAX_SCATTERED_LANES,
+        // Its masks are mostly narrowed for a counter, which takes more registers.
+        _ if body.has_diverging_loop && body.lane_bytes() == 8 => MAX_DIVERGING_LANES.min(2 * width),
+        _ if body.has_diverging_loop => MAX_DIVERGING_LANES,
+        _ => MAX_LANES,
+    };
     let fits = |&parts: &u32| {
         let copies = parts as usize * body.registers_per_value();
-        parts <= most
+        parts * width <= most_lanes
             && copies * (body.carried + TEMPORARIES) <= isa.vector_registers()
             && copies * body.size <= MAX_GANG_SIZE
     };
     [4, 2].into_iter().find(fits).unwrap_or(1)
+}
+
+/// What most iterations run.
+pub fn interior_of(f: &Function, body: Region, interior_test: Option<Inst>) -> Region {
+    let is_chosen = |inst: &&InstData| {
+        inst.op == Op::If && interior_test.is_some_and(|test| inst.operands[0] == f[test].results[0])
+    };
+    f[body].insts.iter().map(|&inst| &f[inst]).find(is_chosen).map_or(body, |versions| versions.regions[0])
 }
 
 /// Whether an instruction tests the index of the parallel loop that it stands in, against fixed bounds.

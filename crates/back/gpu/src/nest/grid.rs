@@ -67,6 +67,8 @@ struct Unchecked {
     guard: Routine,
     body: Body,
     has_edges: bool,
+    /// The arrays that must be there whole.
+    loaded_idly: Vec<usize>,
 }
 
 /// Which iterations of a kernel are unchecked.
@@ -99,10 +101,11 @@ impl Grid {
             reruns: Reruns::new(nest, interior.as_ref().map(|interior| &interior.guard)),
             reduction: Reduction::of(nest, &nest[axes[0]]),
             checked: Body::new(&checked, axes.len(), order),
-            unchecked: interior.map(|Interior { guard, iteration, has_edges }| Unchecked {
+            unchecked: interior.map(|Interior { guard, iteration, has_edges, loaded_idly }| Unchecked {
                 guard: Routine::new(&guard),
                 body: Body::new(&iteration, axes.len(), order),
                 has_edges,
+                loaded_idly,
             }),
             histograms: Histogram::all(nest, axes[axes.len() - 1]),
             prints: nest.contains(nest.body, |op| matches!(op, Op::Print(_))),
@@ -222,9 +225,14 @@ impl Grid {
         let domain = situation.domain;
         // The guard speaks of the whole loop, of which the domain may be a batch.
         let guarded = self.unchecked.as_ref().map(|unchecked| {
-            self.order
+            let mut interior = self
+                .order
                 .arranged(Domain::from_bounds(&unchecked.guard.evaluate(arguments)))
-                .intersection(domain)
+                .intersection(domain);
+            if !unchecked.loaded_idly.iter().all(|&param| arguments[param].array().is_whole()) {
+                interior.0[0].count = 0;
+            }
+            interior
         });
         let interior = guarded.as_ref().unwrap_or(domain);
         let trips = |staging: &Staging| staging.trips.evaluate(arguments)[0].scalar().bits();

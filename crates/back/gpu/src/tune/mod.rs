@@ -16,14 +16,14 @@ mod narrow;
 mod neighbours;
 mod prologue;
 mod races;
-mod sums;
+
 #[cfg(test)]
 mod tests;
 mod uniform;
 mod unroll;
 
-use trefoil_ir::{Function, InstData, Module, Op};
-use trefoil_passes::{contract, expand_math_where, separate_carried, simplify};
+use trefoil_ir::{Function, InstData, Module, Op, Scalar};
+use trefoil_passes::{contract, expand_math_where, separate_carried, share_sums, simplify};
 use trefoil_runtime::{Kernel, Shape};
 use uniform::Uniform;
 
@@ -93,7 +93,7 @@ fn accesses(f: Function, assumed: Assumed) -> (Function, Vec<Demand>) {
     let f = counted::count_trips(&f).map_or(f, |f| simplify(&f));
     let f = unroll::unroll(&f).map_or(f, |f| simplify(&f));
     let f = simplify(&narrow::narrow(&f, assumed.short_arrays));
-    merge::merge(&sums::share(&f).map_or(f, |f| simplify(&f)), assumed.aligned)
+    merge::merge(&share_sums(&f, Scalar::I32).map_or(f, |f| simplify(&f)), assumed.aligned)
 }
 
 /// Whether any instruction passes the test.

@@ -1,12 +1,15 @@
 //! Unrolls small innermost loops, so that a thread has several loads under way, and neighbours can merge.
 
 use super::has;
-use trefoil_ir::{Binary, Function, Inst, InstData, Op, Region, Rewrite, Rewriter, ThreadOp, Value, Values};
+use trefoil_ir::{Binary, Function, Inst, Op, Region, Rewrite, Rewriter, ThreadOp, Value, Values};
 
 /// The most trips, and the most instructions in all copies, of a loop that disappears.
 const WHOLE: (i128, usize) = (32, 2500);
 /// The same for the copies in the body of a loop that stays.
 const PART: (usize, usize) = (16, 320);
+/// What longer rounds leave goes in rounds of so many trips first, since that is most of a short loop.
+const SHORT_ROUND: usize = 4;
+
 /// Unrolling stops once it has added this many instructions to a kernel.
 const MAX_GROWTH: usize = 6000;
 
@@ -40,7 +43,9 @@ impl<'a> Rewrite<'a> for Unroller<'a> {
             Some(trips) if trips * size <= WHOLE.1 && self.take_room(trips * size) => {
                 self.trips(data.regions[0], operands[0], trips, &operands[2..])
             }
-            _ if copies > 1 && self.take_room(copies * size) => self.in_rounds(data, &operands, copies),
+            _ if copies > 1 && self.take_room(copies * size) => {
+                self.in_rounds(data.regions[0], &operands, copies)
+            }
             _ => return self.copy(inst),
         };
         self.rewriter.bind_all(&data.results, &results);
@@ -74,28 +79,30 @@ impl Unroller<'_> {
         })
     }
 
-    /// A loop over rounds of `copies` trips, and one over the trips that are left.
-    fn in_rounds(&mut self, inst: &InstData, operands: &[Value], copies: usize) -> Values {
-        let (body, start, end) = (inst.regions[0], operands[0], operands[1]);
+    /// A loop over rounds of `copies` trips, and others over the trips that are left.
+    fn in_rounds(&mut self, body: Region, operands: &[Value], copies: usize) -> Values {
+        let (mut start, end, mut carried) = (operands[0], operands[1], Values::from(&operands[2..]));
         let b = &mut self.rewriter.new;
         let ty = b.scalar(start);
         let last = b.binary(Binary::Max, start, end);
         let count = b.binary(Binary::Sub, last, start);
-        let count = b.cast(ty.unsigned(), count);
-        let rounds = b.binary_int(Binary::Shr, count, copies.ilog2().into());
-        let zero = b.int(ty.unsigned(), 0);
-        let first_of = |this: &mut Self, round: Value| {
-            let b = &mut this.rewriter.new;
-            let done = b.binary_int(Binary::Mul, round, copies as i128);
-            let done = b.cast(ty, done);
-            b.binary(Binary::Add, start, done)
-        };
-        let carried = self.for_range([zero, rounds], &operands[2..], |this, round, carried| {
-            let first = first_of(this, round);
-            this.trips(body, first, copies, carried)
-        });
-        let rest = first_of(self, rounds);
-        self.for_range([rest, end], &carried, |this, index, carried| this.trips(body, index, 1, carried))
+        let (mut count, zero) = (b.cast(ty.unsigned(), count), b.int(ty.unsigned(), 0));
+        for copies in [copies].into_iter().chain((copies > SHORT_ROUND).then_some(SHORT_ROUND)) {
+            let rounds = self.rewriter.new.binary_int(Binary::Shr, count, copies.ilog2().into());
+            let first_of = move |this: &mut Self, round: Value| {
+                let b = &mut this.rewriter.new;
+                let done = b.binary_int(Binary::Mul, round, copies as i128);
+                let done = b.cast(ty, done);
+                b.binary(Binary::Add, start, done)
+            };
+            carried = self.for_range([zero, rounds], &carried, |this, round, carried| {
+                let first = first_of(this, round);
+                this.trips(body, first, copies, carried)
+            });
+            start = first_of(self, rounds);
+            count = self.rewriter.new.binary_int(Binary::And, count, copies as i128 - 1);
+        }
+        self.for_range([start, end], &carried, |this, index, carried| this.trips(body, index, 1, carried))
     }
 
     fn for_range(

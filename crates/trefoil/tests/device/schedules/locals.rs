@@ -1,6 +1,6 @@
 //! Arrays that an iteration makes for itself.
 
-use super::{Lineup, TINY, count, floats, indices, numbers};
+use super::{Lineup, SMALL, TINY, bytes, count, floats, indices, numbers};
 use std::mem::swap;
 use trefoil::{kernel, parallel};
 use trefoil_ir::ThreadOp;
@@ -55,4 +55,31 @@ fn large_local_arrays_start_afresh_in_each_iteration() {
         returns!(lineup, spread(&floats(n), &mut out); out = vec![0.0; n]);
     }
     lineup.has_compiled(TINY, 1, |kernel| private_arrays(kernel) == 0);
+}
+
+#[test]
+fn an_insertion_sort_needs_no_array() {
+    #[kernel]
+    fn sort(x: &[u8], out: &mut [[u8; 2]]) {
+        for i in parallel(0..out.len()) {
+            let mut window: [u8; 6] = std::array::from_fn(|nth| x[i + nth]);
+            for next in 1..6 {
+                let mut at = next;
+                while at > 0 && window[at - 1] > window[at] {
+                    window.swap(at - 1, at);
+                    at -= 1;
+                }
+            }
+            let mut small = 0;
+            while small < 6 && window[small] < 200 {
+                small += 1;
+            }
+            assert!(i < 300 || small < 6);
+            out[i] = [window[2], small as u8];
+        }
+    }
+    let (lineup, x) = (Lineup::open(), bytes(305));
+    returns!(lineup, sort(&x, &mut out); out = vec![[9; 2]; 300]);
+    lineup.has_compiled(SMALL, 1, |kernel| private_arrays(kernel) == 0);
+    faults!(lineup, sort(&bytes(405), &mut out); out = vec![[9; 2]; 400]);
 }

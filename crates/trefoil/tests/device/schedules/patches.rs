@@ -216,3 +216,57 @@ fn an_iteration_does_not_fault_on_what_it_has_stored_itself() {
         faults!(lineup, follow(&[500; 100], &mut indices(2048, &[wrong])));
     }
 }
+
+#[test]
+fn a_patch_runs_the_loops_of_a_filter_in_step() {
+    #[kernel]
+    fn filter(image: &[f32], weights: &[f32], out: &mut [f32], [height, width, size]: [i32; 3]) {
+        for y in parallel(0..height) {
+            for x in parallel(0..width) {
+                let mut sum = 0.5;
+                for down in 0..size {
+                    for right in 0..size {
+                        let (v, u) = (y + down - size / 2, x + right - size / 2);
+                        if v >= 0 && v < height && u >= 0 && u < width {
+                            sum += image[(v * width + u) as usize] * weights[(down * size + right) as usize];
+                        }
+                    }
+                }
+                out[(y * width + x) as usize] = sum;
+            }
+        }
+    }
+    let (lineup, weights) = (Lineup::open(), floats(49));
+    for sizes @ [height, width, _] in [[2, 3, 7], [30, 52, 0], [30, 52, 3], [23, 61, 7]] {
+        let image = floats((height * width) as usize);
+        returns!(lineup, filter(&image, &weights, &mut out, sizes); out = vec![0.0; image.len()]);
+    }
+    lineup.has_compiled(TINY, 1, |kernel| wide_stores(kernel) > 0);
+    faults!(lineup, filter(&floats(1500), &weights, &mut out, [30, 52, 3]); out = vec![0.0; 30 * 52]);
+}
+
+#[test]
+fn rows_of_a_large_stencil_may_be_few_or_odd() {
+    #[kernel]
+    fn smooth(image: &[f32], out: &mut [f32], height: usize, width: usize) {
+        for y in parallel(0..height) {
+            for x in parallel(0..width) {
+                let mut sum = 0.0;
+                for down in 0..5 {
+                    for right in 0..3 {
+                        let row = (y + down).saturating_sub(2).min(height - 1);
+                        let column = (x + right).saturating_sub(1).min(width - 1);
+                        sum += image[row * width + column] * (3 * down + right) as f32;
+                    }
+                }
+                out[y * width + x] = sum;
+            }
+        }
+    }
+    let lineup = Lineup::open();
+    for [height, width] in [[1, 1], [5, 80], [6, 2], [21, 77]] {
+        let image = floats(height * width);
+        returns!(lineup, smooth(&image, &mut out, height, width); out = vec![0.0; image.len()]);
+    }
+    faults!(lineup, smooth(&floats(1000), &mut out, 21, 77); out = vec![0.0; 21 * 77]);
+}

@@ -252,3 +252,29 @@ fn the_first_of_the_closest_pairs_is_found_in_tiles() {
     }
     lineup.has_compiled(SMALL, 1, |kernel| count(kernel, |op| op == ThreadOp::Shared(Scalar::U32)) == 2);
 }
+
+#[test]
+fn a_loop_over_other_bodies_is_staged_and_loads_nothing_that_is_absent() {
+    #[kernel]
+    fn pull(own: &[[f32; 2]], others: &[f32], out: &mut [f32], count: usize) {
+        for i in parallel(0..out.len()) {
+            let mut sum = 1.0;
+            for j in 0..count {
+                if i != j {
+                    sum += own[i][0] * others[j] - own[i][1];
+                }
+            }
+            out[i] = sum;
+        }
+    }
+    let (lineup, numbers) = (Lineup::open(), floats(400));
+    let (own, others) = (numbers.as_chunks().0, &numbers[..40]);
+    for count in [0, 1, 2, 40] {
+        returns!(lineup, pull(own, others, &mut out, count); out = vec![0.0; 200]);
+    }
+    lineup.has_compiled(SMALL, 1, stages(Scalar::F32));
+    // What is never loaded may be missing.
+    returns!(lineup, pull(&own[..0], others, &mut out, 0); out = vec![0.0; 200]);
+    returns!(lineup, pull(&own[..0], &others[..0], &mut out, 1); out = vec![0.0; 1]);
+    faults!(lineup, pull(own, others, &mut out, 41); out = vec![0.0; 200]);
+}

@@ -14,9 +14,10 @@ pub use staging::{StagedLoad, Staging};
 pub use team::Team;
 
 use trefoil_ir::{Function, InstData, Op, Region, Scalar};
+use trefoil_normalize::split_local_arrays;
 use trefoil_passes::{
     analysis::{Lanes, Ranges},
-    hoist_elements, simplify,
+    hoist_elements, peel, simplify,
 };
 
 /// The most local arrays that a thread keeps for itself. A driver reserves that much for every thread
@@ -49,6 +50,7 @@ impl Body {
     pub fn new(iteration: &Function, axes: usize, order: Order) -> Self {
         let whole = simplify(&arena::separate_locals(&wide::widen_indices(iteration, axes, order)));
         let serial = simplify(&hoist_elements(&simplify(&serial::serialize_unordered(&whole))));
+        let serial = peel(&serial).and_then(|f| split_local_arrays(&simplify(&f))).unwrap_or(serial);
         let locals = [&whole, &serial].map(|f| f.walk(f.body).map(|inst| local_bytes(f, &f[inst])));
         let locals = locals.map(|sizes| sizes.fold(0, u64::saturating_add));
         let ranges = Ranges::new(&serial);

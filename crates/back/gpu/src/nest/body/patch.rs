@@ -1,9 +1,9 @@
 //! How many neighbouring iterations a thread gains by running at once.
 
 use super::{MAX_STRIDE, code_size, is_check, writes};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use trefoil_envelope::segments::with_nested;
-use trefoil_ir::{Function, InstData, Op, Value};
+use trefoil_ir::{Function, Inst, InstData, Op, Value};
 use trefoil_passes::analysis::{Lanes, Ranges};
 
 /// The widest access, and the narrowest that is worth making.
@@ -26,22 +26,43 @@ pub struct Largest {
     pub columns: u32,
     /// How many rows run side by side. The rest follow, so that their loads need not all be kept.
     pub rows_at_once: u32,
+    /// All its loops, which the iterations of a patch run in step.
+    pub shared_loops: HashSet<Inst>,
 }
 
 pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> Largest {
     let ops = || f.walk(f.body).map(|inst| &f[inst].op);
-    if !can_restart(f) || ops().any(|op| op.is_loop() || matches!(op, Op::Alloc(_) | Op::Print(_))) {
-        return Largest { rows: 1, columns: 1, rows_at_once: 1 };
+    let single = Largest { rows: 1, columns: 1, rows_at_once: 1, shared_loops: HashSet::new() };
+    if !can_restart(f) || ops().any(|op| matches!(op, Op::Alloc(_) | Op::Print(_))) {
+        return single;
     }
     let along = |from_end: usize| Lanes::along(f, ranges, f.params()[f.params().len() - from_end]);
     let accesses: Vec<&InstData> =
         f.walk(f.body).map(|inst| &f[inst]).filter(|inst| inst.op.is_access()).collect();
     let (across, size) = (along(1), code_size(f, f.body));
+    let down = (axes > 1).then(|| along(2));
+    let shared_loops: HashSet<Inst> = f.walk(f.body).filter(|&inst| f[inst].op.is_loop()).collect();
+    let can_share = |&inst: &Inst| {
+        let is_common = [&across].into_iter().chain(&down).all(|lanes| !lanes.diverges(f, &f[inst]));
+        let is_dense_load = |inner: Inst| matches!(f[inner].op, Op::Load(_)) && is_dense(&across, &f[inner]);
+        // A loop without loads of its own keeps a thread busy enough.
+        f.runs_every_trip(&f[inst])
+            && is_common
+            && f[f[inst].parent].owner.is_none_or(|owner| shared_loops.contains(&owner))
+            && f.walk(f[inst].regions[0]).any(is_dense_load)
+    };
+    if !shared_loops.iter().all(can_share) {
+        return single;
+    }
     let columns = fitting(columns(f, &across, &accesses), MAX_ROW_SIZE / size);
     // A patch that starts again runs in the plain function's order only if it is one row.
     let [rows, rows_at_once] =
-        if axes > 1 && !ops().any(is_check) { rows(&across, &along(2), &accesses) } else { [1; 2] };
-    Largest { rows: fitting(rows, MAX_SIZE / (size * columns as usize)), columns, rows_at_once }
+        down.filter(|_| !ops().any(is_check)).map_or([1; 2], |down| rows(&across, &down, &accesses));
+    Largest { rows: fitting(rows, MAX_SIZE / (size * columns as usize)), columns, rows_at_once, shared_loops }
+}
+
+fn is_dense(lanes: &Lanes, access: &InstData) -> bool {
+    lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1)
 }
 
 /// Whether all checks of a patch come before its first effect. Its iterations take turns with whole
@@ -72,8 +93,6 @@ fn columns(f: &Function, across: &Lanes, accesses: &[&InstData]) -> u32 {
 
 /// In all, and at once.
 fn rows(across: &Lanes, down: &Lanes, accesses: &[&InstData]) -> [u32; 2] {
-    let is_dense =
-        |lanes: &Lanes, access| lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1);
     if accesses.iter().any(|access| is_dense(down, access) && across.access_stride(access).is_none()) {
         return [TRANSPOSED_ROWS; 2];
     }

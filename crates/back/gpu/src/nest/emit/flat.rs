@@ -1,6 +1,6 @@
 //! The usual kernel: each thread takes an item, or every so many of them.
 
-use super::{Arithmetic, Emitter, Point, Source, faults::Escape, jam::Jam, output::Output};
+use super::{Arithmetic, Emitter, Point, Source, faults::Escape, output::Output};
 use crate::nest::{
     body::Body,
     layout::Layout,
@@ -102,7 +102,7 @@ impl<'a> Flat<'a, '_> {
         };
         let points: Vec<Point> = (0..self.patch.rows * columns).map(point).collect();
         for points in points.chunks((columns * self.core.patch.rows_at_once) as usize) {
-            for (terms, point) in Jam::new(e, self.core, points).run_all(e).iter().zip(points) {
+            for (terms, point) in e.iterate_together(self.core, points).iter().zip(points) {
                 self.output.take(e, terms, point.position);
             }
         }

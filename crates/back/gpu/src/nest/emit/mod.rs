@@ -6,7 +6,7 @@ mod faults;
 mod flat;
 mod group;
 mod histogram;
-mod jam;
+
 mod locals;
 mod output;
 mod staged;
@@ -30,7 +30,10 @@ use std::{
     collections::HashMap,
     ops::{Deref, DerefMut},
 };
-use trefoil_ir::{Builder, Function, Inst, Op, Rewrite, Rewriter, Scalar, Type, Unary, Value, Values};
+use trefoil_ir::{
+    Bindings, Builder, Function, Inst, Op, Rewrite, Rewriter, Scalar, Type, Unary, Value, Values,
+};
+use trefoil_passes::{Jam, Weave};
 
 /// What a kernel is made from.
 pub struct Source<'a> {
@@ -164,6 +167,29 @@ impl<'a> Emitter<'a> {
 
     fn arguments(&self, point: &Point) -> Vec<Value> {
         [&self.params[..], &point.indices].concat()
+    }
+
+    /// Copies of an iteration, of which nothing has run yet.
+    fn jam(&mut self, body: &'a Body, points: &[Point]) -> Jam<'a> {
+        let mut jam = Jam::new(&body.serial, &Bindings::default(), points.len());
+        jam.each(self, |e, copy| {
+            let arguments = e.arguments(&points[copy]);
+            e.rewriter.bind_all(body.serial.params(), &arguments);
+        });
+        jam
+    }
+
+    /// Runs several iterations, an instruction of each in turn, and gives the terms of each. Their loads then come
+    /// together, where they can be shared, merged and in flight at once.
+    fn iterate_together(&mut self, body: &'a Body, points: &[Point]) -> Vec<Values> {
+        let arguments: Vec<Values> = points.iter().map(|point| self.arguments(point).into()).collect();
+        let weave = Weave { shared: &body.patch.shared_loops, is_fine: true };
+        Jam::new(&body.serial, &Bindings::default(), points.len()).splice(
+            self,
+            body.serial.body,
+            &arguments,
+            weave,
+        )
     }
 
     /// Runs one iteration, and gives its terms.

@@ -5,12 +5,13 @@
 //! Where a tile reaches past the end, it repeats the last indices, and a batch that would is moved back. So it loads
 //! nothing that the iterations would not, and needs no test until they have effects.
 
-use super::{Arithmetic, Emitter, Point, jam::Jam, output::Output};
+use super::{Arithmetic, Emitter, Point, output::Output};
 use crate::nest::{
     body::{Body, StagedLoad, Staging},
     schedule::Tiling,
 };
 use trefoil_ir::{Binary, Inst, Rewrite, Value, Values};
+use trefoil_passes::Jam;
 
 /// A thread's rows or columns are neighbours in chunks of so many, which it loads at once.
 const CHUNK: u32 = 4;
@@ -25,7 +26,7 @@ pub fn run<'a>(e: &mut Emitter<'a>, body: &'a Body, tiling: Tiling, output: &Out
     let members = tile.members(e);
     let chunk = tiling.chunk.min(tiling.patch[0]).min(tiling.patch[1]);
     let points: Vec<Point> = members.iter().map(|&member| tile.point(e, member, chunk)).collect();
-    let mut jam = Jam::new(e, body, &points);
+    let mut jam = e.jam(body, &points);
     jam.run(e, before);
 
     let the_loop = &f[after[0]];
@@ -213,7 +214,7 @@ impl<'a> Batches<'a> {
             let load = self.stages[stage].0;
             let sides = [0, 1].map(|side| if tiling.side_of(load) == Some(side) { member } else { origin });
             let (point, index) = (self.tile.point(e, sides, chunk), self.index(e, first, trip));
-            Jam::new(e, self.body, &[point]).each(e, |e, _| {
+            e.jam(self.body, &[point]).each(e, |e, _| {
                 e.rewriter.bind(f[f[self.the_loop].regions[0]].params[0], index);
                 load.recipe.iter().chain([&load.inst]).for_each(|&inst| e.inst(inst));
                 e.rewriter.value(f[load.inst].results[0])

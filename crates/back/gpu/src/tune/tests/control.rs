@@ -43,7 +43,7 @@ fn unrolled_loops_take_every_trip_once() {
             b.store(p[0], i, hash[0]);
         });
         let case = Case::new(f, ALL);
-        assert_eq!([Op::For, Op::Binary(Binary::Xor)].map(|op| case.count(op)), [2, 17]);
+        assert_eq!([Op::For, Op::Binary(Binary::Xor)].map(|op| case.count(op)), [3, 16 + 4 + 1]);
         let (least, most) = (ty.min_int(), ty.max_int());
         for bounds in [[0, 0], [9, 3], [1, 8], [3, 19], [most - 21, most], [least, least + 200]] {
             case.compare(1, &[vec![0; 8]], &bounds.map(|bound| Constant::int(ty, bound)));
@@ -62,7 +62,7 @@ fn a_loop_over_an_array_loads_several_elements_at_once() {
         b.store(p[1], i, sum[0]);
     });
     let case = Case::new(f, ALL);
-    assert_eq!(case.count(ThreadOp::LoadMany(U32, 4)), 4);
+    assert_eq!(case.count(ThreadOp::LoadMany(U32, 4)), 4 + 1);
     case.compare(1, &[noise(1, 4 * 21), vec![0; 4]], &[]);
 }
 
@@ -105,7 +105,7 @@ fn a_loop_with_a_limit_counts_once_in_a_round() {
         b.store(p[0], i, both);
     });
     let case = Case::new(f, ALL);
-    assert_eq!([Op::Loop, Op::For].map(|op| case.count(op)), [0, 2]);
+    assert_eq!([Op::Loop, Op::For].map(|op| case.count(op)), [0, 3]);
     for bounds in [[0i8, 0], [5, -5], [-3, 9], [100, 127], [-128, 127]] {
         case.compare(50, &[noise(1, 200)], &bounds.map(Constant::from));
     }
