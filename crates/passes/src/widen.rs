@@ -80,8 +80,8 @@ impl Chooser<'_> {
             let is_parallel = f[inst].op.is_parallel();
             let choice = match is_parallel {
                 _ if f.contains(body, Op::is_parallel) => None,
-                // The rest of the body would run on one lane, so all its loops must widen, and gain much.
                 true if self.has_only_windows(inst) => None,
+                // The rest of the body would run on one lane, so all its loops must widen, and gain much.
                 true => self.best_inside(body).filter(|choice| {
                     let as_it_is: usize =
                         outermost_loops(f, body).into_iter().map(|inner| self.scattered(inner, inst)).sum();

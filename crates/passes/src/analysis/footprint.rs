@@ -4,7 +4,8 @@
 //! only make two provably separate indices meet across billions of elements. The facts decide what
 //! may run in parallel, and never remove a check: that rests on [`Bounds`] and a guard.
 
-use super::{Atom, Bounds, Poly, Ranges, Side, Terms};
+use super::{Atom, Bounds, Poly, Ranges, Roots, Side, Terms};
+use std::cell::OnceCell;
 use trefoil_ir::{Binary, Function, Inst, Op, Value};
 
 /// A condition with this much to spare only fails after billions of iterations.
@@ -14,7 +15,7 @@ const FAR: i128 = 1 << 30;
 const MAX_CASE_DEPTH: u32 = 5;
 
 /// How many polynomials are searched for clamps.
-const MAX_CLAMPED: usize = 12;
+const MAX_CLAMPED: usize = 6;
 
 /// The bytes that iteration `i` may touch: from `stride * i + first` to `stride * i + last`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,12 +33,18 @@ pub struct Footprints<'a> {
     f: &'a Function,
     ranges: &'a Ranges,
     bounds: Bounds<'a>,
+    roots: OnceCell<Roots>,
 }
 
 impl<'a> Footprints<'a> {
     /// Analyses a simplified function, in which what does not vary in a loop stands outside it.
     pub fn new(f: &'a Function, ranges: &'a Ranges) -> Self {
-        Self { f, ranges, bounds: Bounds::new(f, ranges, f.body) }
+        Self { f, ranges, bounds: Bounds::new(f, ranges, f.body), roots: OnceCell::new() }
+    }
+
+    /// Which of the function's arrays may be the same.
+    pub fn roots(&self) -> &Roots {
+        self.roots.get_or_init(|| Roots::new(self.f))
     }
 
     /// An integer value as a polynomial.
@@ -71,7 +78,10 @@ impl<'a> Footprints<'a> {
     /// Whether a polynomial goes up by one with an index, except where it is clamped.
     pub fn follows(&self, poly: &Poly, index: Value) -> bool {
         let rises_with = |poly: &Poly, atom: Value| poly.split(atom).0.as_constant() == Some(1);
-        let is_index = |atom: Value| self.clamped(atom).iter().any(|poly| rises_with(poly, index));
+        let is_index = |atom: Value| {
+            self.f.is_defined_in(atom, self.f.region_of(index))
+                && self.clamped(atom).iter().any(|poly| rises_with(poly, index))
+        };
         poly.values().any(|atom| rises_with(poly, atom) && is_index(atom))
     }
 

@@ -1,7 +1,7 @@
 //! The arrays that a parallel loop only accumulates into, of which workers may keep private copies.
 
 use super::Roots;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use trefoil_ir::{Binary, Function, Inst, Op, Reducer, Region, Value};
 
 /// Each such array from outside the loop, with its operation.
@@ -23,17 +23,17 @@ fn sole_operation(f: &Function, parallel: Inst, accesses: &[Inst]) -> Option<Bin
     let are_alike =
         accesses.iter().all(|&access| f[access].op == first.op && f.accessed_type(&f[access]) == ty);
     // Several updates of one float by one iteration keep their order, and start from the element.
-    let is_once = || most_in_a_row(f, f[parallel].regions[0], accesses) <= 1;
+    let is_once = || most_in_a_row(f, f[parallel].regions[0], &accesses.iter().copied().collect()) <= 1;
     let is_fast = accesses.iter().all(|&access| f[access].fast);
     (are_alike && (!Reducer::Fold(*op).rounds(ty) || is_fast || is_once())).then_some(*op)
 }
 
 /// How many of these may run one after another in a region, where a sequential loop counts as two trips.
-fn most_in_a_row(f: &Function, region: Region, accesses: &[Inst]) -> usize {
+fn most_in_a_row(f: &Function, region: Region, accesses: &HashSet<Inst>) -> usize {
     let of_inst = |inst: &Inst| {
         let inside = f[*inst].regions.iter().map(|&inner| most_in_a_row(f, inner, accesses)).max();
         let trips = if matches!(f[*inst].op, Op::For | Op::Loop) { 2 } else { 1 };
-        inside.map_or(accesses.binary_search(inst).is_ok().into(), |inside| (trips * inside).min(2))
+        inside.map_or(accesses.contains(inst).into(), |inside| (trips * inside).min(2))
     };
     f[region].insts.iter().map(of_inst).sum()
 }

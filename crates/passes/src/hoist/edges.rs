@@ -10,9 +10,6 @@ use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Value};
 /// An edge is at most this many iterations wide, beside the reach of inner loops.
 const MAX_WIDTH: i128 = 32;
 
-/// No number that a guard lets pass is greater.
-const HUGE: i128 = 1 << 60;
-
 pub(super) struct Edges<'a> {
     f: &'a Function,
     footprints: &'a Footprints<'a>,
@@ -33,7 +30,10 @@ impl<'a> Edges<'a> {
         let start = footprints.poly(f[of_loop].operands[0]);
         let ends = likely_values(f, footprints, f[of_loop].operands[1], 3);
         let halo = Halo::new(f, footprints, scope, index, &ends);
-        let is_quotient = |value| matches!(f.expression(value), Some((Op::Binary(Binary::Div), &[_, width])) if f.constant(width).is_none());
+        let is_quotient = |value| match f.expression(value) {
+            Some((Op::Binary(Binary::Div), &[_, width])) => f.constant(width).is_none(),
+            _ => false,
+        };
         let counts_rows = ends.iter().flat_map(Poly::values).any(is_quotient);
         Self { f, footprints, index, start, ends, counts_rows, halo }
     }
@@ -97,7 +97,9 @@ impl<'a> Edges<'a> {
         let step = slope.as_constant().filter(|&step| step != 0)?;
         let is_near_zero = |end: &Poly| {
             let at_end = &slope.times(end)? + &rest;
-            let is_halo = |value| with_halo && self.halo.has(value);
+            let is_halo = |value| {
+                with_halo && self.halo.has(value, at_end.split(value).0.leans_positive() == (step > 0))
+            };
             Some(at_end.constant_term().abs() <= MAX_WIDTH * step.abs() && at_end.values().all(is_halo))
         };
         let at_start = is_near_zero(&self.start)?;
@@ -125,49 +127,4 @@ fn likely_values(f: &Function, footprints: &Footprints, value: Value, depth: u32
     }
     values.push(poly);
     values
-}
-
-/// What an instruction comes to in all iterations of any sensible call. Inclusive ranges bring these.
-pub(super) fn foregone(
-    f: &Function,
-    bounds: &Bounds,
-    range_tests: &BTreeSet<Value>,
-    inst: Inst,
-) -> Option<Edge> {
-    let &[a, b] = &f[inst].operands[..] else { return None };
-    if f.ty(a).is_array() || !f.scalar(a).is_int() {
-        return None;
-    }
-    match f[inst].op {
-        Op::Binary(Binary::Min) if f.int_constant(b)? > HUGE => {
-            let Claim { poly, needs } = bounds.exact(a);
-            Some(Edge { outcome: true, needs: Claim { poly: -&poly + HUGE, needs }.into_needs() })
-        }
-        Op::Compare(Compare::Le) => {
-            let slack = bounds.slack(Compare::Le, a, b)?;
-            // Only wrapping could change a constant's sign.
-            let is_likely = slack
-                .poly
-                .as_constant()
-                .map_or(range_tests.contains(&f[inst].results[0]), |slack| slack >= 0);
-            is_likely.then(|| Edge { outcome: true, needs: slack.into_needs() })
-        }
-        _ => None,
-    }
-}
-
-/// The tests in front of the loops over inclusive ranges: `if first <= last { for _ in 0..last - first + 1 }`.
-pub(super) fn range_tests(f: &Function, footprints: &Footprints, scope: Region) -> BTreeSet<Value> {
-    let test_of = |inst: Inst| {
-        let branch = &f[f[f[inst].parent].owner.filter(|&owner| f[owner].op == Op::If)?];
-        let (Op::Compare(Compare::Le), &[first, last]) = f.expression(branch.operands[0])? else {
-            return None;
-        };
-        let length = &footprints.poly(last) - &footprints.poly(first);
-        let is_length = |trips: &Poly| matches!((trips - &length).as_constant(), Some(0 | 1));
-        let is_test = branch.regions[0] == f[inst].parent
-            && footprints.clamped(f[inst].operands[1]).iter().any(is_length);
-        is_test.then_some(branch.operands[0])
-    };
-    f.walk(scope).filter(|&inst| f[inst].op == Op::For).filter_map(test_of).collect()
 }

@@ -3,7 +3,7 @@
 
 use crate::analysis::{Atom, Footprints, Poly};
 use std::collections::{HashMap, HashSet};
-use trefoil_ir::{Function, Op, Region, Value};
+use trefoil_ir::{Compare, Definition, Function, Op, Region, Value};
 
 /// How many operations lie between a filter's width and its radius, at most.
 const MAX_DEPTH: u32 = 4;
@@ -13,14 +13,32 @@ pub(super) struct Halo<'a> {
     values: HashSet<Value>,
     /// The start of each loop over a window around the index, by its own index. That counts as its distance from there.
     pub window_starts: HashMap<Value, Value>,
+    /// What is taken away from an index into an array.
+    subtracted: HashSet<Value>,
 }
 
 impl<'a> Halo<'a> {
     /// For the loops in `scope`, beside one that has this index and may have these ends.
     pub fn new(f: &'a Function, footprints: &Footprints, scope: Region, index: Value, ends: &[Poly]) -> Self {
+        let insts = || f.walk(scope).map(|inst| &f[inst]);
+        // An array that the index walks through is as long as the loop.
+        let limits = insts().filter(|inst| matches!(inst.op, Op::Check(..))).filter_map(|check| {
+            let (Op::Compare(Compare::Lt), &[at, limit]) = f.expression(check.operands[0])? else {
+                return None;
+            };
+            footprints.poly(at).values().any(|value| value == index).then(|| footprints.poly(limit))
+        });
+        let has_loops = insts().any(|inst| inst.op == Op::For);
+        let sizes: Vec<Poly> = limits.take_while(|_| has_loops).chain(ends.iter().cloned()).collect();
         let is_long =
-            |value: Value| value == index || ends.iter().flat_map(Poly::values).any(|size| size == value);
-        let mut halo = Self { f, values: HashSet::new(), window_starts: HashMap::new() };
+            |value: Value| value == index || sizes.iter().flat_map(Poly::values).any(|size| size == value);
+        let mut halo =
+            Self { f, values: HashSet::new(), window_starts: HashMap::new(), subtracted: HashSet::new() };
+        for access in insts().filter(|inst| has_loops && inst.op.is_access()) {
+            for poly in footprints.clamped(access.operands[1]) {
+                halo.subtracted.extend(poly.values().filter(|&value| !poly.split(value).0.leans_positive()));
+            }
+        }
         for inst in f.walk(scope).filter(|&inst| f[inst].op == Op::For) {
             let (bounds, own) = (&f[inst].operands[..2], f[f[inst].regions[0]].params[0]);
             let nested: Vec<Poly> = bounds.iter().flat_map(|&bound| footprints.clamped(bound)).collect();
@@ -43,8 +61,12 @@ impl<'a> Halo<'a> {
         halo
     }
 
-    pub fn has(&self, value: Value) -> bool {
-        self.has_within(value, MAX_DEPTH)
+    /// Whether a term is small that a test adds to the index, or takes from it. `k <= i` may guard `x[i - k]` in a short
+    /// filter, but else it likely cuts a triangle from a square.
+    pub fn has(&self, value: Value, is_added: bool) -> bool {
+        let is_index =
+            matches!(self.f[value].definition, Definition::Param(region, 0) if region != self.f.body);
+        self.has_within(value, MAX_DEPTH) && (is_added || !is_index || self.subtracted.contains(&value))
     }
 
     fn has_within(&self, value: Value, depth: u32) -> bool {

@@ -1,9 +1,6 @@
 //! Loads that the guard shows to be in bounds wherever they stand, so that they can run before the branches around them.
 
-use super::{
-    caveats::Caveats,
-    proof::{Change, Prover},
-};
+use super::{caveats::Caveats, prover::Prover};
 use crate::analysis::{Poly, Roots};
 use std::collections::{BTreeSet, HashSet};
 use trefoil_ir::{Compare, Function, Inst, Op, Region, Value};
@@ -28,8 +25,8 @@ impl Prover<'_> {
     }
 
     /// A branch on whether two indices differ, as in a loop over all pairs, nearly always goes one way. If its arms only
-    /// compute, both run.
-    pub(super) fn run_both_arms(&mut self, branch: Inst, caveats: &Caveats) -> Option<()> {
+    /// compute, both may run. This gives what that needs, and the arrays that they load from.
+    pub(super) fn needs_of_both_arms(&self, branch: Inst) -> Option<(BTreeSet<Poly>, Vec<Value>)> {
         let f = self.f;
         let (Op::Compare(Compare::Eq | Compare::Ne), compared) = f.expression(f[branch].operands[0])? else {
             return None;
@@ -46,29 +43,29 @@ impl Prover<'_> {
                 ref op => (op.is_pure() || self.proof.drops(inst)).then_some(())?,
             }
         }
-        self.try_change(branch, Change::BothArms, &needs, caveats)
-            .then(|| self.proof.loaded_idly.extend(arrays))
+        Some((needs, arrays))
     }
 
     /// What keeps a load within a parameter that nothing writes meanwhile, and whose length is known ahead of the loops.
     fn is_in_bounds(&self, load: Inst) -> Option<BTreeSet<Poly>> {
         let (f, scope) = (self.f, self.terms.outside);
         let (array, index) = (f[load].operands[0], self.bounds.exact(f[load].operands[1]));
+        // Instructions are numbered in order, each after those inside it.
         let is_length = |&inst: &Inst| {
             Some(inst) < f[scope].owner && f[inst].op == Op::Len && f[inst].operands[0] == array
         };
         let length =
             f.ancestors(scope).skip(1).flat_map(|region| f[region].insts.iter().copied()).find(is_length)?;
-        self.unwritten.get_or_init(|| unwritten_params(f, scope)).get(&array)?;
+        self.unwritten.get_or_init(|| unwritten_params(f, self.footprints.roots(), scope)).get(&array)?;
         let per_element = i128::from(f.scalar(array).bytes() / f.accessed_type(&f[load]).bytes());
         let room = &Poly::from(f[length].results[0]).times(&per_element.into())? - &index.poly + -1;
         Some(index.into_needs().into_iter().chain([room]).collect())
     }
 }
 
-fn unwritten_params(f: &Function, scope: Region) -> HashSet<Value> {
+fn unwritten_params(f: &Function, roots: &Roots, scope: Region) -> HashSet<Value> {
     let is_parallel = |region: &Region| f[*region].owner.is_some_and(|owner| f[owner].op.is_parallel());
-    let roots = Roots::new(f);
+
     let written = roots.written(f, f.ancestors(scope).filter(is_parallel).last().unwrap_or(scope));
     f.params().iter().copied().filter(|&param| !written.contains(&roots.class(param))).collect()
 }

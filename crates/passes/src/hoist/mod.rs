@@ -6,11 +6,13 @@
 
 mod caveats;
 mod edges;
+mod foregone;
 mod guard;
 mod halo;
 mod iteration;
 mod loads;
 mod proof;
+mod prover;
 mod unchecked;
 
 pub use iteration::{Interior, ahead_of, iteration};

@@ -68,6 +68,7 @@ impl Unchecked<'_, '_> {
             for atom in atoms {
                 let &Atom::Value(old) = atom else { unreachable!("only bounds hold other atoms") };
                 let (value, new) = (self.rewriter.value(old), &mut self.rewriter.new);
+                // A window's index is narrowed from a number in which it is plainly linear.
                 let value = match new.expression(value) {
                     Some((Op::Cast(_), &[wide])) if self.proof.is_in_window(self.rewriter.old, old) => wide,
                     _ => value,

@@ -5,7 +5,6 @@
 //! lines. Lanes, which run across the columns, make the other axis of the tile.
 
 mod hasten;
-
 mod pack;
 mod product;
 mod stencil;
@@ -18,7 +17,6 @@ use crate::{
     hoist::{Proof, Unchecked},
     jam::{Jam, Weave},
 };
-
 use std::collections::{HashMap, HashSet};
 use trefoil_ir::{Binary, Compare, Function, Inst, Op, Region, Rewrite, Rewriter, Scalar, Value, Values};
 

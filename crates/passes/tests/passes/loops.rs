@@ -125,6 +125,27 @@ fn tests_for_the_edges_of_an_image_keep_no_check_inside() {
 }
 
 #[test]
+fn an_inner_loop_as_long_as_the_outer_one_makes_no_edge() {
+    let has_edges = |body: &str| {
+        let f = function(&format!(
+            "fn @f(%n: u64, %x: [f32], %y: [f32], %out: mut [f32]) {{
+                %m = len %x
+                parallel %i in 0..%n {{
+                    %sum = for %j in 0..%m (%s = 0.0f32) {{ {body}  %t = add %s, %v  yield %t }}
+                    store %out[%i], %sum
+                }}
+            }}"
+        ));
+        Interior::new(&f, &all(&f, f.body, Op::is_parallel)).unwrap().has_edges
+    };
+    let guarded =
+        |load: &str| format!("%c = le %j, %i  %v = if %c {{ {load}  yield %w }} else {{ yield 0.0f32 }}");
+    assert!(!has_edges("%v = load %x[%i]"));
+    assert!(!has_edges(&guarded("%w = load %x[%j]")));
+    assert!(has_edges(&guarded("%back = sub %i, %j  %w = load %y[%back]")));
+}
+
+#[test]
 fn a_loop_over_pairs_loads_its_own_element_once() {
     let pairs = |test: &str| {
         let (f, unchecked) = interior(&function(&format!(

@@ -184,3 +184,83 @@ pub fn collatz(out: &mut [u32]) {
         out[i] = steps;
     }
 }
+
+/// The mean of each pixel's neighbours that lie in the image.
+#[kernel]
+pub fn box_mean(n: isize, radius: isize, image: &[f32], out: &mut [f32]) {
+    for y in parallel(0..n) {
+        for x in parallel(0..n) {
+            let (mut sum, mut count) = (0.0, 0.0);
+            for v in y - radius..=y + radius {
+                for u in x - radius..=x + radius {
+                    if v >= 0 && v < n && u >= 0 && u < n {
+                        sum += image[(v * n + u) as usize];
+                        count += 1.0;
+                    }
+                }
+            }
+            out[(y * n + x) as usize] = sum / count;
+        }
+    }
+}
+
+/// The repulsion between each particle and the others within a cut-off.
+#[kernel]
+pub fn pairs(places: &[[f32; 3]], out: &mut [f32]) {
+    for i in parallel(0..out.len()) {
+        let mut energy = 0.0;
+        for j in 0..places.len() {
+            if j != i {
+                let [x, y, z] = [0, 1, 2].map(|axis| places[i][axis] - places[j][axis]);
+                let square = x * x + y * y + z * z;
+                if square < 0.1 {
+                    let closeness = (0.1 - square) / (square + 0.01);
+                    energy += closeness * closeness;
+                }
+            }
+        }
+        out[i] = energy;
+    }
+}
+
+/// The median of each nine bytes in a row, by an insertion sort.
+#[kernel]
+pub fn despeckle(signal: &[u8], out: &mut [u8]) {
+    for i in parallel(0..out.len()) {
+        let mut window: [u8; 9] = std::array::from_fn(|nth| signal[i + nth]);
+        for next in 1..9 {
+            let mut at = next;
+            while at > 0 && window[at - 1] > window[at] {
+                window.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+        out[i] = window[4];
+    }
+}
+
+/// Many products of 4 x 4 matrices.
+#[kernel]
+pub fn blocks(a: &[f32], b: &[f32], out: &mut [f32]) {
+    for block in parallel(0..out.len() / 16) {
+        for i in 0..4 {
+            for j in 0..4 {
+                let mut sum = 0.0;
+                for k in 0..4 {
+                    sum += a[16 * block + 4 * i + k] * b[16 * block + 4 * k + j];
+                }
+                out[16 * block + 4 * i + j] = sum;
+            }
+        }
+    }
+}
+
+/// Scales the columns of a matrix that has only a few.
+#[kernel]
+pub fn narrow(rows: usize, scales: &[f32], a: &[f32], out: &mut [f32]) {
+    for i in parallel(0..rows) {
+        for j in parallel(0..scales.len()) {
+            out[i * scales.len() + j] = scales[j] * a[i * scales.len() + j];
+        }
+    }
+}

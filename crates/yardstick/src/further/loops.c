@@ -152,3 +152,63 @@ void collatz(long count, uint32_t *out) {
         out[i] = steps;
     }
 }
+
+void box_mean(long n, long radius, const float *image, float *restrict out) {
+#pragma omp parallel for
+    for (long y = 0; y < n; y++)
+        for (long x = 0; x < n; x++) {
+            float sum = 0, count = 0;
+            for (long v = y - radius; v <= y + radius; v++)
+                for (long u = x - radius; u <= x + radius; u++)
+                    if (v >= 0 && v < n && u >= 0 && u < n) sum += image[v * n + u], count++;
+            out[y * n + x] = sum / count;
+        }
+}
+
+void pairs(long n, const float (*places)[3], float *restrict out) {
+#pragma omp parallel for
+    for (long i = 0; i < n; i++) {
+        float energy = 0;
+        for (long j = 0; j < n; j++) {
+            if (j == i) continue;
+            float x = places[i][0] - places[j][0], y = places[i][1] - places[j][1], z = places[i][2] - places[j][2];
+            float square = x * x + y * y + z * z;
+            if (square < 0.1f) {
+                float closeness = (0.1f - square) / (square + 0.01f);
+                energy += closeness * closeness;
+            }
+        }
+        out[i] = energy;
+    }
+}
+
+void despeckle(long n, const uint8_t *signal, uint8_t *restrict out) {
+#pragma omp parallel for
+    for (long i = 0; i < n; i++) {
+        uint8_t window[9];
+        for (int nth = 0; nth < 9; nth++) window[nth] = signal[i + nth];
+        for (int next = 1; next < 9; next++)
+            for (int at = next; at > 0 && window[at - 1] > window[at]; at--) {
+                uint8_t greater = window[at - 1];
+                window[at - 1] = window[at], window[at] = greater;
+            }
+        out[i] = window[4];
+    }
+}
+
+void blocks(long count, const float *a, const float *b, float *restrict out) {
+#pragma omp parallel for
+    for (long block = 0; block < count; block++)
+        for (long i = 0; i < 4; i++)
+            for (long j = 0; j < 4; j++) {
+                float sum = 0;
+                for (long k = 0; k < 4; k++) sum += a[16 * block + 4 * i + k] * b[16 * block + 4 * k + j];
+                out[16 * block + 4 * i + j] = sum;
+            }
+}
+
+void narrow(long rows, long columns, const float *scales, const float *a, float *restrict out) {
+#pragma omp parallel for
+    for (long i = 0; i < rows; i++)
+        for (long j = 0; j < columns; j++) out[i * columns + j] = scales[j] * a[i * columns + j];
+}

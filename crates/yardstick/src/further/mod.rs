@@ -30,6 +30,7 @@ macro_rules! contests {
 
 pub const CONTESTS: &[(&str, Contest)] = contests! {
     sparse gram transpose matvec softmax column_sums heat grey sobel life nearest filter search collatz
+    box_mean pairs despeckle blocks narrow
 };
 
 /// All of them, if none is named.
@@ -217,6 +218,46 @@ fn collatz(arena: &Arena) -> Result<[f64; 2], Failure> {
     let words = [n];
     #[allow(clippy::redundant_closure, reason = "`run` is generic over the borrow")]
     arena.race(("collatz", &words), n, |device, out| kernels::collatz::run(device, out))
+}
+
+fn box_mean(arena: &Arena) -> Result<[f64; 2], Failure> {
+    let (n, radius) = (arena.size(1300), 2);
+    let image = floats(n * n, 1);
+    arena.race(("box_mean", &[n, radius, address(&image)]), n * n, |device, out| {
+        kernels::box_mean::run(device, n as isize, radius as isize, &image, out)
+    })
+}
+
+fn pairs(arena: &Arena) -> Result<[f64; 2], Failure> {
+    let n = arena.size(5000);
+    let places = floats(3 * n, 1);
+    arena.race(("pairs", &[n, address(&places)]), n, |device, out| {
+        kernels::pairs::run(device, places.as_chunks().0, out)
+    })
+}
+
+fn despeckle(arena: &Arena) -> Result<[f64; 2], Failure> {
+    let n = arena.size(1_000_000);
+    let signal = filled(n + 8, |i| bits(1, i) as u8);
+    arena.race(("despeckle", &[n, address(&signal)]), n, |device, out| {
+        kernels::despeckle::run(device, &signal, out)
+    })
+}
+
+fn blocks(arena: &Arena) -> Result<[f64; 2], Failure> {
+    let count = arena.size(300_000);
+    let (a, b) = (floats(16 * count, 1), floats(16 * count, 2));
+    arena.race(("blocks", &[count, address(&a), address(&b)]), a.len(), |device, out| {
+        kernels::blocks::run(device, &a, &b, out)
+    })
+}
+
+fn narrow(arena: &Arena) -> Result<[f64; 2], Failure> {
+    let (rows, scales) = (arena.size(1_000_000), floats(5, 1));
+    let a = floats(rows * scales.len(), 2);
+    arena.race(("narrow", &[rows, scales.len(), address(&scales), address(&a)]), a.len(), |device, out| {
+        kernels::narrow::run(device, rows, &scales, &a, out)
+    })
 }
 
 #[test]

@@ -195,7 +195,7 @@ impl Counter<'_> {
             _ => [0.0, if is_quick { NATIVE_LANE } else { EXTRACTED_LANE }],
         };
         self.add(weight, [by_vector, by_lane, 1.0]);
-        self.census.size += if by_lane > 0.0 { SCATTERED_SIZE } else { by_vector as usize - 1 };
+        self.census.size += if by_lane > 0.0 { SCATTERED_SIZE } else { (by_vector - 1.0) as usize };
         self.note_size(if is_load { access.results[0] } else { access.operands[2] }, weight);
     }
 

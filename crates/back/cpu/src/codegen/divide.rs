@@ -21,7 +21,7 @@ impl Writer<'_> {
         let natively = |out: &mut Self| {
             out.binary(&format!("{}{}", if ty.is_signed() { 's' } else { 'u' }, op.name()), a, divisor)
         };
-        // LLVM turns a constant divisor into a multiplication, but that has no 64-bit vector form.
+        // LLVM turns a constant divisor into a multiplication, but with 64 bits it does that lane by lane.
         if !a.ty.is_vector() || (known.constant.is_some() && ty.bits() < 64) {
             return natively(self);
         }
@@ -49,7 +49,7 @@ impl Writer<'_> {
             let result = out.divide(op, Operands { ty: Scalar::I32, constant, uniform, ..known }, a, b);
             out.resize(result, 64, false)
         };
-        // LLVM multiplies for a constant, and a small one would often leave too large a quotient.
+        // A small constant would often leave too large a quotient.
         let widely = |out: &mut Self| match known.constant {
             Some(constant) if constant.as_int() < (u64::MAX / MAX_ESTIMATED as u64).into() => natively(out),
             _ => out.through_estimate(op, ty, [a, divisor], natively),
@@ -58,7 +58,7 @@ impl Writer<'_> {
     }
 
     /// For 64 bits, and a safe divisor. Up to [`MAX_ESTIMATED`], the nearest integer to a quotient of floats is right or
-    /// one too large.
+    /// one too large. Larger quotients and negative numbers go `natively`.
     fn through_estimate(
         &mut self,
         op: Binary,

@@ -53,10 +53,12 @@ impl Lowering<'_> {
             run_end = self.out.intrinsic("umin", &[count, boundary]);
         }
         self.start_run(&progress.reductions);
+        let done = progress.schedule.few.map(|few| self.one_by_one_up_to(&progress, few, count));
         match progress.schedule.is_one_gang {
             true => self.step(&progress, widest, true, None),
             false => self.steps(&progress, run_end),
         }
+        done.into_iter().for_each(|done| self.out.enter(done));
         (self.repeats, self.stream) = (outer_repeats, None);
         let run = self.out.get(runs);
         self.finish_run(&progress.reductions);
@@ -85,6 +87,20 @@ impl Lowering<'_> {
     fn boundary_after(&mut self, number: Reg, multiple: u64) -> Reg {
         let last = self.out.binary_bits("or", number, multiple - 1);
         self.out.binary_bits("add", last, 1)
+    }
+
+    /// Runs all iterations if they are few, and then jumps to the block that it returns.
+    fn one_by_one_up_to(&mut self, progress: &Progress, few: u64, count: Reg) -> Block {
+        let (is_short, done) = (self.out.compare_bits("ule", count, few), self.out.block());
+        let many = self.out.when(is_short);
+        let head = self.out.loop_head();
+        let number = self.out.get(progress.next);
+        let has_more = self.out.compare("ult", number, count);
+        self.out.jump_unless(has_more, done);
+        self.step(progress, Step::SCALAR, false, None);
+        self.out.jump(head);
+        self.out.start(many);
+        done
     }
 
     /// Runs the iterations up to `end`.

@@ -22,6 +22,10 @@ const MAX_VERSIONED_SIZE: usize = 2000;
 /// A larger body is not worth a third copy.
 const MAX_REPEATED_SIZE: usize = 48;
 
+/// So few iterations of so small a body take less time than their guard and their masks.
+const MAX_FEW: u32 = 6;
+const MAX_LIGHT_SIZE: usize = 20;
+
 /// LLVM's time grows faster than the number of checks that change a mask.
 const MAX_VARYING_CHECKS: usize = 300;
 
@@ -47,7 +51,7 @@ pub struct Step {
 }
 
 impl Step {
-    const SCALAR: Self = Self { width: 1, parts: 1, copies: 1 };
+    pub const SCALAR: Self = Self { width: 1, parts: 1, copies: 1 };
 
     pub fn iterations(self) -> u32 {
         self.width * self.parts * self.copies
@@ -66,6 +70,8 @@ pub struct Schedule {
     pub partial: Option<Step>,
     /// For any iterations.
     pub general: Step,
+    /// A call with no more iterations than these runs them one by one, and needs no guard.
+    pub few: Option<u64>,
     /// Whether `full` is the whole loop.
     pub is_one_gang: bool,
     /// What a replay runs, if gangs leave their faults to one.
@@ -86,6 +92,7 @@ impl Schedule {
             single: None,
             partial: None,
             general: Step::SCALAR,
+            few: None,
             is_one_gang: false,
             replayed: None,
             leading_bytes: BytesAhead::new(),
@@ -137,6 +144,9 @@ impl Schedule {
             .any(|region| f[region].owner.is_some_and(|owner| f[owner].op.is_loop()));
         let single = (is_row && parts > 2 && interior.size <= MAX_REPEATED_SIZE && !interior.has_loop)
             .then_some(narrow);
+        let is_light_map =
+            general.size <= MAX_LIGHT_SIZE && !general.has_loop && f[parallel].results.is_empty();
+        let few = (is_row && is_light_map && !is_one_gang).then_some(MAX_FEW.min(width - 1).into());
         // The few iterations at an edge are not worth a gather for each access.
         let (partial, general) =
             if general.by_lane > interior.by_lane { (Some(narrow), Step::SCALAR) } else { (None, narrow) };
@@ -147,6 +157,7 @@ impl Schedule {
             single,
             partial,
             general,
+            few,
             is_one_gang,
             replayed,
             why_scalar,

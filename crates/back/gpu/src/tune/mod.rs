@@ -8,7 +8,6 @@ mod choices;
 mod counted;
 mod divide;
 mod exits;
-
 mod lengths;
 mod merge;
 mod multiples;
@@ -16,7 +15,6 @@ mod narrow;
 mod neighbours;
 mod prologue;
 mod races;
-
 #[cfg(test)]
 mod tests;
 mod uniform;

@@ -86,6 +86,11 @@ fn is_scattered(inst: &InstData, lanes: &Lanes) -> bool {
     inst.op.is_access() && lanes.access_stride(inst).is_none_or(|stride| stride.unsigned_abs() > MAX_STRIDE)
 }
 
+/// Whether the lanes of an access are neighbours.
+fn is_dense(lanes: &Lanes, access: &InstData) -> bool {
+    lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1)
+}
+
 fn is_check(op: &Op) -> bool {
     matches!(op, Op::Check(..))
 }

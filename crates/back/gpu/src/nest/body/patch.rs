@@ -1,6 +1,6 @@
 //! How many neighbouring iterations a thread gains by running at once.
 
-use super::{MAX_STRIDE, code_size, is_check, writes};
+use super::{MAX_STRIDE, code_size, is_check, is_dense, writes};
 use std::collections::{HashMap, HashSet};
 use trefoil_envelope::segments::with_nested;
 use trefoil_ir::{Function, Inst, InstData, Op, Value};
@@ -44,12 +44,14 @@ pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> Largest {
     let shared_loops: HashSet<Inst> = f.walk(f.body).filter(|&inst| f[inst].op.is_loop()).collect();
     let can_share = |&inst: &Inst| {
         let is_common = [&across].into_iter().chain(&down).all(|lanes| !lanes.diverges(f, &f[inst]));
-        let is_dense_load = |inner: Inst| matches!(f[inner].op, Op::Load(_)) && is_dense(&across, &f[inner]);
-        // A loop without loads of its own keeps a thread busy enough.
+        // Neighbours gain by loads that they can share or merge.
+        let is_near_load = |inner: Inst| {
+            matches!(f[inner].op, Op::Load(_)) && matches!(across.access_stride(&f[inner]), Some(-1..=1))
+        };
         f.runs_every_trip(&f[inst])
             && is_common
             && f[f[inst].parent].owner.is_none_or(|owner| shared_loops.contains(&owner))
-            && f.walk(f[inst].regions[0]).any(is_dense_load)
+            && f.walk(f[inst].regions[0]).any(is_near_load)
     };
     if !shared_loops.iter().all(can_share) {
         return single;
@@ -59,10 +61,6 @@ pub fn largest(f: &Function, ranges: &Ranges, axes: usize) -> Largest {
     let [rows, rows_at_once] =
         down.filter(|_| !ops().any(is_check)).map_or([1; 2], |down| rows(&across, &down, &accesses));
     Largest { rows: fitting(rows, MAX_SIZE / (size * columns as usize)), columns, rows_at_once, shared_loops }
-}
-
-fn is_dense(lanes: &Lanes, access: &InstData) -> bool {
-    lanes.access_stride(access).is_some_and(|stride| stride.abs() == 1)
 }
 
 /// Whether all checks of a patch come before its first effect. Its iterations take turns with whole

@@ -1,6 +1,6 @@
 //! Finds an inner loop that all iterations run alike, and the loads in it that a group can make for them.
 
-use super::{code_size, is_scattered, writes};
+use super::{code_size, is_dense, is_scattered, writes};
 use crate::{datum::Routine, nest::schedule::Tiling};
 use std::collections::{BTreeSet, HashMap};
 use trefoil_envelope::segments::with_nested;
@@ -64,6 +64,14 @@ impl Staging {
         }
 
         let (roots, along_trips) = (Roots::new(f), Lanes::along(f, ranges, f[region].params[0]));
+        // Neighbours in a sliding window load mostly the same elements, which a patch shares in its registers.
+        let across = Lanes::along(f, ranges, *f.params().last()?);
+        let slides = |&inst: &Inst| {
+            f[inst].op.is_access() && is_dense(&across, &f[inst]) && is_dense(&along_trips, &f[inst])
+        };
+        if f[region].insts.iter().any(slides) {
+            return None;
+        }
         let written = roots.written(f, f.body);
         let staged = |&inst: &Inst| {
             let (Op::Load(ty), operands) = (&f[inst].op, &f[inst].operands) else { return None };

@@ -6,7 +6,6 @@ mod faults;
 mod flat;
 mod group;
 mod histogram;
-
 mod locals;
 mod output;
 mod staged;
