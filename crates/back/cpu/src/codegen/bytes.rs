@@ -9,7 +9,7 @@ use trefoil_ir::{Function, InstData, Op, Region, Scalar, Value};
 use trefoil_passes::analysis::{Lanes, Roots};
 
 /// The iterations in a row.
-pub const COPIES: u32 = 4;
+pub const COPIES: u32 = 8;
 
 /// By the result of each such load, the bytes that later iterations have yet to take.
 pub type BytesAhead = BTreeMap<Value, Option<Reg>>;
