@@ -403,3 +403,26 @@ fn rows_add_into_bins_that_are_private_or_shared() {
         agree!(devices, add_rows(&x, &mut sums, &mut seen, height, 77); sums = vec![1; bins], seen = vec![false; bins]);
     }
 }
+
+#[test]
+fn a_choice_between_zeros_keeps_its_sign() {
+    #[kernel]
+    fn choose(x: &[f32], at: &[u32], limit: f32, out: &mut [[u32; 4]]) {
+        for i in parallel(0..out.len()) {
+            let (strided, gathered) = (x[2 * i], x[at[i] as usize]);
+            let lesser = |a: f32, b: f32| if a <= b { a } else { b };
+            let greater = |a: f32, b: f32| if a >= b { a } else { b };
+            let chosen = [
+                lesser(strided, 0.0),
+                greater(gathered, -0.0),
+                lesser(x[i], limit),
+                greater(limit, gathered),
+            ];
+            out[i] = chosen.map(|zero| zero.sqrt().to_bits());
+        }
+    }
+    let (x, at) = ([0.0, -0.0, -0.0].repeat(50), numbers(75, 150));
+    for limit in [0.0, -0.0] {
+        agree!(processors(""), choose(&x, &at, limit, &mut out); out = vec![[1; 4]; 75]);
+    }
+}

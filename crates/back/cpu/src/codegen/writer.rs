@@ -5,7 +5,7 @@
 use super::register::{Element, Name, Reg, Ty, listed};
 use crate::isa::Isa;
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt::{self, Arguments, Write},
     sync::Arc,
 };
@@ -74,6 +74,8 @@ pub struct Writer<'a> {
     body: String,
     next_name: u32,
     vectors: HashMap<(Ty, u64, u64), Reg>,
+    /// The comparisons of float vectors that settle a tie of zeros otherwise than x86's minimum and maximum do.
+    tie_breakers: HashSet<Name>,
 }
 
 impl<'a> Writer<'a> {
@@ -86,6 +88,7 @@ impl<'a> Writer<'a> {
             body: String::new(),
             next_name: 0,
             vectors: HashMap::new(),
+            tie_breakers: HashSet::new(),
         }
     }
 
@@ -232,7 +235,11 @@ impl Writer<'_> {
     pub fn compare(&mut self, predicate: &str, a: Reg, b: Reg) -> Reg {
         let op = if matches!(a.ty.element, Element::Float(_)) { "fcmp" } else { "icmp" };
         let holds = self.value(a.ty.of(Ty::BOOL), format_args!("{op} {predicate} {a}, {}", b.name));
-        self.convert("sext", holds, self.vector_of(Ty::BOOL, a.ty.lanes))
+        let mask = self.convert("sext", holds, self.vector_of(Ty::BOOL, a.ty.lanes));
+        if op == "fcmp" && a.ty.is_vector() && matches!(predicate, "ole" | "oge" | "ult" | "ugt") {
+            self.tie_breakers.insert(mask.name);
+        }
+        mask
     }
 
     pub fn compare_bits(&mut self, predicate: &str, a: Reg, bits: u64) -> Reg {
@@ -241,6 +248,12 @@ impl Writer<'_> {
     }
 
     pub fn select(&mut self, condition: Reg, a: Reg, b: Reg) -> Reg {
+        // LLVM 17 takes a vector that is put together from scalars to hold no zero, and would use those instructions.
+        if matches!(a.ty.element, Element::Float(_)) && self.tie_breakers.contains(&condition.name) {
+            let [first, second] = [a, b].map(|x| self.convert("bitcast", x, Ty::int(x.ty.bits())));
+            let chosen = self.select(condition, first, second);
+            return self.convert("bitcast", chosen, a.ty);
+        }
         let condition = self.as_condition(condition);
         self.value(a.ty, format_args!("select {condition}, {a}, {b}"))
     }

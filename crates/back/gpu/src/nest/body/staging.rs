@@ -64,10 +64,14 @@ impl Staging {
         }
 
         let (roots, along_trips) = (Roots::new(f), Lanes::along(f, ranges, f[region].params[0]));
-        // Neighbours in a sliding window load mostly the same elements, which a patch shares in its registers.
+        // Neighbours in a sliding window load mostly the same elements, which a patch shares in its registers. Only a tile
+        // can share those that all rows have in common.
         let across = Lanes::along(f, ranges, *f.params().last()?);
         let slides = |&inst: &Inst| {
-            f[inst].op.is_access() && is_dense(&across, &f[inst]) && is_dense(&along_trips, &f[inst])
+            f[inst].op.is_access()
+                && (axes == 1 || of(&f[inst].operands) & ROW != 0)
+                && is_dense(&across, &f[inst])
+                && is_dense(&along_trips, &f[inst])
         };
         if f[region].insts.iter().any(slides) {
             return None;
