@@ -62,7 +62,7 @@ enum Mode {
     Gpu,
     /// The `cycles` of one call, at sizes for simulated hardware
     Sim,
-    /// Times of fourteen other kernels, against the same loops in C with OpenMP, which `cc` compiles
+    /// Times of nineteen other kernels, against the same loops in C with OpenMP, which `cc` compiles
     Further,
     /// The rates at which the device copies and multiplies
     Rates,
